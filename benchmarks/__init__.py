@@ -1,0 +1,1 @@
+"""Seeded inputs, and whole-command timings of the pipeline beside its alternatives."""

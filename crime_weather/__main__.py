@@ -1,0 +1,3 @@
+from crime_weather.cli import main
+
+main()

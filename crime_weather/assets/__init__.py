@@ -1,0 +1,1 @@
+"""The assets. Each calls a step and reports what came of it."""

@@ -1,0 +1,76 @@
+"""The `crime-weather` command: a thin layer over Dagster's own API.
+
+Each command imports what it needs, so that `--help` answers at once.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+from dotenv import load_dotenv
+
+from crime_weather.errors import Stop
+
+_FLAG_VARIABLES = {
+    "crime": "CW_CRIME_SOURCE",
+    "weather": "CW_WEATHER_SOURCE",
+    "to": "CW_DATABASE_URL",
+}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="crime-weather")
+def commands() -> None:
+    """Cleans Chicago's crime data, joins it to the daily weather, and publishes the result.
+
+    Settings come from CW_ variables or a .env file in this folder. A flag beats both.
+    """
+    # As in Dagster's own commands, .env beats the shell.
+    load_dotenv(".env", override=True)
+
+
+def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
+    @click.option("--crime", metavar="SOURCE", help="The crimes: a file, folder or glob.")
+    @click.option("--weather", metavar="SOURCE", help="The weather: a file, folder or glob.")
+    @click.option("--to", metavar="URL", help="The database, as a SQLAlchemy URL.")
+    @wraps(command)
+    def with_flags(**options: Any) -> None:
+        # As variables, not run config, which Dagster would store with the password in it.
+        for flag, variable in _FLAG_VARIABLES.items():
+            if (value := options.pop(flag)) is not None:
+                if not value.strip():
+                    raise click.UsageError(f"--{flag} is empty.")
+                os.environ[variable] = value
+        command(**options)
+
+    return with_flags
+
+
+@commands.command()
+@with_source_flags
+def run() -> None:
+    """Run the main job."""
+    from crime_weather.cli.run import run_job
+
+    run_job()
+
+
+@commands.command()
+@click.option("--port", default=3000, show_default=True, help="The port on 127.0.0.1.")
+def ui(port: int) -> None:
+    """Start the Dagster UI and its daemon."""
+    from crime_weather.cli.ui import serve
+
+    serve(port)
+
+
+def main() -> None:
+    try:
+        # On Windows, Click would otherwise expand a glob into several arguments.
+        commands(prog_name="crime-weather", windows_expand_args=False)
+    except Stop as stop:
+        click.echo(f"Stopped: {stop}", err=True)
+        sys.exit(1)

@@ -1,0 +1,30 @@
+"""The Dagster instance that `run` and `ui` share, so that both see the same history."""
+
+import os
+import shutil
+from pathlib import Path
+
+import dagster as dg
+from filelock import FileLock
+
+from crime_weather.errors import Stop
+from crime_weather.settings import Settings
+from crime_weather.shipped_files import DAGSTER_YAML
+
+
+def open_instance() -> dg.DagsterInstance:
+    """The one in DAGSTER_HOME, which is set to a folder in the work folder if it is unset."""
+    home = Path(os.environ.get("DAGSTER_HOME") or Settings.load().work_dir / "dagster")
+    home = home.expanduser().absolute()
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        # Two first runs at once would both try to create Dagster's tables.
+        with FileLock(home / "setup.lock"):
+            if not (home / "dagster.yaml").exists():
+                shutil.copyfile(DAGSTER_YAML, home / "dagster.yaml")
+            os.environ["DAGSTER_HOME"] = str(home)
+            instance = dg.DagsterInstance.get()
+            _ = instance.run_storage
+    except OSError as error:
+        raise Stop(f"Dagster's history cannot be kept in {home}: {error.strerror}.") from None
+    return instance

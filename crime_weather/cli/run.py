@@ -1,0 +1,56 @@
+"""`crime-weather run`"""
+
+import logging
+import sys
+
+import click
+import dagster as dg
+
+from crime_weather.cli.home import open_instance
+from crime_weather.definitions import defs
+from crime_weather.errors import Stop
+from crime_weather.progress import log
+from crime_weather.steps.publishing import ACCOUNT_CHECK
+
+_QUIET_DAGSTER = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def run_job() -> None:
+    log.addHandler(logging.StreamHandler(sys.stderr))
+    with open_instance() as instance:
+        result = defs.resolve_job_def("crime_weather_job").execute_in_process(
+            _QUIET_DAGSTER, instance, raise_on_error=False
+        )
+    _print_summary(result)
+    if not result.success:
+        causes = dict.fromkeys(map(_cause, result.get_step_failure_events()))
+        raise Stop("\n".join(causes) or "The run was interrupted.")
+
+
+def _print_summary(result: dg.ExecuteInProcessResult) -> None:
+    checks = result.get_asset_check_evaluations()
+    for event in result.get_asset_materialization_events():
+        facts = {name: entry.value for name, entry in event.materialization.metadata.items()}
+        if "dagster/table_name" not in facts:
+            continue
+        span = f", {facts['date range']}" if "date range" in facts else ""
+        click.echo(f"Published {facts['dagster/table_name']}{span}")
+        for check in checks:
+            if check.asset_key == event.asset_key and check.check_name == ACCOUNT_CHECK:
+                click.echo(f"  {check.description}")
+        click.echo(
+            f"  values nulled: {facts['values nulled']:,}; rows written: {facts['rows written']:,}"
+        )
+    for check in checks:
+        if not check.passed and check.severity == dg.AssetCheckSeverity.WARN:
+            click.echo(f"Warning: {check.description}")
+
+
+def _cause(event: dg.DagsterEvent) -> str:
+    failure = event.step_failure_data
+    if failure.user_failure_data:
+        return str(failure.user_failure_data.description)
+    error = failure.error and (failure.error.cause or failure.error)
+    return (
+        f"{event.step_key} failed. {error.message.strip() if error else ''} See `crime-weather ui`."
+    )

@@ -1,0 +1,9 @@
+"""The ways a run ends on purpose."""
+
+
+class Stop(Exception):
+    """The run must not go on. The message names the cause and the way out, in plain words."""
+
+    def __init__(self, message: str, check: str | None = None) -> None:
+        super().__init__(message)
+        self.check = check  # The asset check that this stop fails, if any.

@@ -1,0 +1,1 @@
+"""One Pandera schema for each table: its types, rules, other names and descriptions."""

@@ -1,0 +1,130 @@
+"""How a column is declared, and what the rest of the pipeline asks of a declaration."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pandera.pandas import Check, Column, DataFrameSchema
+
+Schema = DataFrameSchema
+
+TEXT = pa.string()
+BOOLEAN = pa.bool_()
+INTEGER = pa.int32()
+BIGINT = pa.int64()
+DOUBLE = pa.float64()
+DECIMAL = pa.decimal128(10, 2)
+DATE = pa.date32()
+TIME = pa.time64("us")
+TIMESTAMP = pa.timestamp("us")
+_TYPE_NAMES = {
+    TEXT: "text",
+    BOOLEAN: "boolean",
+    INTEGER: "integer",
+    BIGINT: "bigint",
+    DOUBLE: "double",
+    DATE: "date",
+    TIME: "time",
+    TIMESTAMP: "timestamp",
+}
+
+# Every row in a batch carries the file and row that it came from. They are never published.
+SOURCE, ROW = "_source", "_row"
+ORIGIN = [SOURCE, ROW]
+# In raw data: the text of a record whose fields could not be told apart.
+MALFORMED = "_malformed"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What Pandera has no field for."""
+
+    type: pa.DataType
+    # Other headers for it. Case, spacing and punctuation never matter.
+    aliases: tuple[str, ...] = ()
+    # The most characters it holds where text columns are sized. None is no limit.
+    length: int | None = 200
+    # A file may lack the column, but where it has it, a row without a value is rejected.
+    rejects_blank: bool = False
+    # Columns that lose their value too when this one breaks a rule.
+    nulled_with: tuple[str, ...] = ()
+    # It is computed from these columns, not read.
+    made_from: tuple[str, ...] | None = None
+    # It is read after all from a file that lacks the columns it is made from, to supply them.
+    stands_in: bool = False
+
+
+def column(
+    type: pa.DataType, description: str, *rules: Check, required: bool = False, **traits: Any
+) -> Column:
+    """A value that breaks a rule is nulled. In a `required` column, its row is rejected."""
+    return Column(
+        pd.ArrowDtype(type),
+        list(rules),
+        nullable=not required,
+        description=description,
+        metadata={"traits": Traits(type, **traits)},
+    )
+
+
+def table(
+    name: str,
+    description: str,
+    columns: dict[str, Column],
+    *rules: Check,
+    needs_one_of: tuple[str, ...] = (),
+    key: list[str] | None = None,
+) -> Schema:
+    return Schema(
+        columns,
+        list(rules),
+        name=name,
+        description=description,
+        unique=key,
+        strict=True,
+        ordered=True,
+        metadata={"needs_one_of": needs_one_of},
+    )
+
+
+def between(lowest: float, highest: float, rule: str | None = None) -> Check:
+    name = rule or f"outside_{lowest}_to_{highest}"
+    return Check.in_range(lowest, highest, name=name, description=f"{lowest} to {highest}")
+
+
+def traits(declared: Column) -> Traits:
+    return (declared.metadata or {})["traits"]
+
+
+def needs_one_of(schema: Schema) -> tuple[str, ...]:
+    return (schema.metadata or {})["needs_one_of"]
+
+
+def read_columns(schema: Schema) -> dict[str, Column]:
+    """The columns whose values come straight from a file."""
+    return {name: c for name, c in schema.columns.items() if traits(c).made_from is None}
+
+
+def arrow_schema(schema: Schema) -> pa.Schema:
+    return pa.schema({name: traits(declared).type for name, declared in schema.columns.items()})
+
+
+def as_text(schema: Schema) -> Schema:
+    """The schema of the raw data that `schema` is parsed from: the same columns, still text."""
+    columns = {
+        name: column(TEXT, declared.description or "")
+        for name, declared in schema.columns.items()
+        if traits(declared).made_from is None or traits(declared).stands_in
+    }
+    for name, declared in columns.items():
+        declared.required = not schema.columns[name].nullable
+    columns[MALFORMED] = column(TEXT, "The whole record, if it has too many or too few fields.")
+    return Schema(columns, name=f"raw {schema.name}", strict=True)
+
+
+def type_name(declared: Column) -> str:
+    type = traits(declared).type
+    if pa.types.is_decimal(type):
+        return f"decimal({type.precision},{type.scale})"
+    return _TYPE_NAMES[type]

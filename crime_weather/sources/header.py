@@ -1,0 +1,115 @@
+"""Finds a table's header and matches its cells to a schema's columns."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from crime_weather.errors import Stop
+from crime_weather.schemas.columns import Schema, needs_one_of, read_columns, traits
+from crime_weather.schemas.validation import SCHEMA_CHECK
+from crime_weather.sources import limits
+from crime_weather.wording import excerpt, some_of
+
+Place = TypeVar("Place")
+
+
+class NoHeader(Stop):
+    """No row has the required columns."""
+
+    def __init__(self, message: str, resembles_table: bool) -> None:
+        super().__init__(message, SCHEMA_CHECK)
+        self.resembles_table = resembles_table
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: tuple[str, ...]
+    columns: dict[str, int]  # The position of each schema column that the table has.
+    absent: list[str]
+    ignored: list[str]
+    # The schema column for each spelling, to know this header when it comes again.
+    spellings: dict[str, str]
+
+    def meaning(self, cells: Iterable[str]) -> list[str]:
+        return [self.spellings.get(simplified(cell), simplified(cell)) for cell in cells]
+
+
+def simplified(name: str) -> str:
+    """Without case, spacing or punctuation. A leading colon stays: the API's `:id` is not `id`."""
+    name = name.strip('\ufeff \t"').lower()
+    return (":" if name.startswith(":") else "") + re.sub(r"[\W_]", "", name)
+
+
+def find_header(
+    name: str, candidates: Iterable[tuple[Sequence[str], Place]], schema: Schema
+) -> tuple[Header, Place]:
+    """The first of the candidate rows that has the required columns, and where it is."""
+    spellings = _spellings(schema)
+    closest: Sequence[str] = []
+    most_known = -1
+    for cells, place in candidates:
+        if len(cells) > limits.COLUMNS:
+            raise Stop(
+                f"{name}: it has {len(cells):,} columns, over the limit of {limits.COLUMNS:,}. "
+                "Export fewer."
+            )
+        known = {spellings[key] for key in map(simplified, cells) if key in spellings}
+        if not _lacking(known, schema):
+            return _match(name, cells, spellings, schema), place
+        if any(map(str.strip, cells)) and (len(known), len(cells)) > (most_known, len(closest)):
+            closest, most_known = cells, len(known)
+    if not closest:
+        raise NoHeader(f"{name}: it is empty. Download or export it again.", resembles_table=True)
+    lacking = _lacking({spellings.get(simplified(cell), "") for cell in closest}, schema)
+    raise NoHeader(
+        f"{name}: it has no column {' and no '.join(lacking)}. Its columns are "
+        f"{some_of((excerpt(cell.strip(), 30) for cell in closest), 40)}. "
+        "Check that it is the right file, or rename the column.",
+        resembles_table=most_known > 0,
+    )
+
+
+def _spellings(schema: Schema) -> dict[str, str]:
+    return {
+        simplified(spelling): name
+        for name, column in schema.columns.items()
+        if traits(column).made_from is None or traits(column).stands_in
+        for spelling in (name, *traits(column).aliases)
+    }
+
+
+def _lacking(known: set[str], schema: Schema) -> list[str]:
+    required = [name for name, column in read_columns(schema).items() if not column.nullable]
+    lacking = [name for name in required if name not in known]
+    if needs_one_of(schema) and known.isdisjoint(needs_one_of(schema)):
+        lacking.append(" or ".join(needs_one_of(schema)))
+    return lacking
+
+
+def _match(name: str, cells: Sequence[str], spellings: dict[str, str], schema: Schema) -> Header:
+    cells = tuple(cell.strip() for cell in cells)
+    columns: dict[str, int] = {}
+    for position, cell in enumerate(cells):
+        column = spellings.get(simplified(cell))
+        if column in columns:
+            raise Stop(
+                f"{name}: two columns claim to be {column}: {excerpt(cells[columns[column]])} "
+                f"and {excerpt(cell)}. Remove or rename one.",
+                SCHEMA_CHECK,
+            )
+        if column:
+            columns[column] = position
+    supplied = set(columns)
+    for stand_in in supplied - read_columns(schema).keys():
+        made_from = set(traits(schema.columns[stand_in]).made_from or ())
+        if made_from <= columns.keys():
+            del columns[stand_in]
+        supplied |= made_from
+    return Header(
+        cells,
+        columns,
+        absent=[column for column in read_columns(schema) if column not in supplied],
+        ignored=[cell for cell in cells if cell and simplified(cell) not in spellings],
+        spellings=spellings,
+    )

@@ -1,0 +1,61 @@
+"""What every kind of source has in common: named files, each with a version."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from natsort import natsort_keygen, ns
+
+from crime_weather.errors import Stop
+from crime_weather.wording import some_of
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".psv", ".tab", ".txt", ".gz", ".zip", ".parquet", ".xlsx"}
+# Data that cannot be read. Skipping it as a stray would lose its rows, so it stops the run.
+UNREADABLE_SUFFIXES = {".xls", ".xlsb", ".ods", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tgz"}
+_STRAY_NAME = re.compile(r"\.|~\$|__MACOSX|readme|licen[cs]e", re.IGNORECASE)
+_natural = natsort_keygen(alg=ns.IGNORECASE | ns.PATH)
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    name: str  # Unique within its source, and short.
+    location: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[SourceFile]
+    skipped: list[str]
+
+
+class Source(Protocol):
+    def list(self) -> Listing:
+        """The files as they are now, in the order to read them. Stops if there are none."""
+
+    def fetch(self, file: SourceFile) -> Path:
+        """A local path that holds this version of the file."""
+
+
+def is_stray(name: str) -> bool:
+    path = PurePosixPath(name)
+    is_data = path.suffix.lower() in TABLE_SUFFIXES | UNREADABLE_SUFFIXES
+    return not is_data or any(_STRAY_NAME.match(part) for part in path.parts)
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    return sorted(sorted(names), key=_natural)
+
+
+def pick_tables(source: str, names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Splits the names in a folder or archive into tables, in order, and strays."""
+    names = in_natural_order(names)
+    tables, strays = [n for n in names if not is_stray(n)], [n for n in names if is_stray(n)]
+    if not tables:
+        holds = f"only {some_of(strays)}" if strays else "no files"
+        raise Stop(
+            f"{source}: it holds {holds}. Tables must end in {', '.join(sorted(TABLE_SUFFIXES))}."
+        )
+    return tables, strays

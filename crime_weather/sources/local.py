@@ -1,0 +1,48 @@
+"""A source on this machine: a file, a folder or a glob."""
+
+import glob
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from crime_weather.errors import Stop
+from crime_weather.sources.listing import Listing, SourceFile, pick_tables
+
+
+@dataclass(frozen=True)
+class LocalSource:
+    pattern: str
+
+    def list(self) -> Listing:
+        path = Path(self.pattern).expanduser().absolute()
+        if path.is_file():
+            return Listing([_describe(path.name, path)], [])
+        if path.is_dir():
+            found = list(path.iterdir())
+        else:
+            # Relative as given, since the working folder's name may hold brackets.
+            matches = glob.glob(str(Path(self.pattern).expanduser()), recursive=True)  # noqa: PTH207
+            found = [Path(match).absolute() for match in matches]
+            if not found:
+                raise Stop(f"{self.pattern}: no such file or folder. Looked for {path}.")
+            path = Path(os.path.commonpath([match.parent for match in found]))
+        files = {file.relative_to(path).as_posix(): file for file in found if file.is_file()}
+        folders = sorted(f"{folder.name}/" for folder in found if folder.is_dir())
+        tables, strays = pick_tables(self.pattern, files)
+        return Listing([_describe(name, files[name]) for name in tables], strays + folders)
+
+    def fetch(self, file: SourceFile) -> Path:
+        path = Path(file.location)
+        if _version(path) != file.version:
+            raise Stop(f"{file.name}: it changed during the run. Run again once it is complete.")
+        return path
+
+
+def _describe(name: str, path: Path) -> SourceFile:
+    return SourceFile(name, str(path.resolve()), _version(path))
+
+
+def _version(path: Path) -> str:
+    # The time of the last status change catches a copy that keeps the size and modified time.
+    status = path.stat()
+    return f"{status.st_size}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"

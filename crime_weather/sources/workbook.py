@@ -1,0 +1,110 @@
+"""Reads the sheets of an Excel workbook as text."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from typing import BinaryIO
+from zipfile import ZipFile
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from crime_weather.errors import Stop
+from crime_weather.schemas.columns import TEXT, Schema
+from crime_weather.sources import limits
+from crime_weather.sources.header import Header, NoHeader, find_header
+from crime_weather.sources.parquet import BYTES_PER_CELL
+from crime_weather.sources.records import TextTable, to_records
+from crime_weather.wording import excerpt
+
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_NUMERIC_DATE = re.compile(r"\s*\d\d?[-/.]\d\d?[-/.]\d\d")
+
+
+def read_workbook(
+    name: str, file: BinaryIO, schema: Schema, batch_bytes: int
+) -> Iterator[TextTable | str]:
+    """Yields each sheet that holds the table, and the name of each other one."""
+    _refuse_oversize(name, ZipFile(file))
+    file.seek(0)
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+        sheets = {title: workbook.get_sheet_by_name(title) for title in workbook.sheet_names}
+    except CalamineError as error:
+        raise Stop(f"{name}: the workbook is damaged ({error}). Save it again.") from None
+    refusals = []
+    for title, sheet in sheets.items():
+        label = name if len(sheets) == 1 else f"{name}/{title}"
+        rows = sheet.to_python()
+        top = enumerate(rows[: limits.ROWS_ABOVE_HEADER + 1], 1)
+        try:
+            header, start = find_header(label, ((list(map(_text, r)), n) for n, r in top), schema)
+        except NoHeader as refusal:
+            refusals.append(refusal)
+            yield label
+        else:
+            yield TextTable(label, header, _batches(label, rows[start:], header, batch_bytes))
+    if len(refusals) == len(sheets):
+        raise refusals[0]
+
+
+def _refuse_oversize(name: str, archive: ZipFile) -> None:
+    members = archive.infolist()
+    most = limits.most_unpacked(sum(member.compress_size for member in members))
+    limits.refuse_unpacked(
+        name, sum(m.file_size for m in members), min(most, limits.WORKBOOK_BYTES)
+    )
+    for member in members:
+        # A sheet is held as a full grid, so one cell in a far corner would take all memory.
+        with archive.open(member) as xml:
+            corner = _LAST_CELL.search(xml.read(4096))
+        if corner:
+            columns = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+            if columns * int(corner[2]) > limits.SHEET_CELLS:
+                raise Stop(
+                    f"{name}: a sheet reaches to cell {b''.join(corner.groups()).decode()}, over "
+                    f"the limit of {limits.SHEET_CELLS:,} cells. Save the table as CSV."
+                )
+
+
+def _batches(
+    name: str, rows: Sequence[Sequence[object]], header: Header, batch_bytes: int
+) -> Iterator[Callable[[], pa.Table]]:
+    columns = [_column_text(name, cells) for cells in zip(*rows, strict=True)]
+    size = max(1, batch_bytes // (BYTES_PER_CELL * len(header.cells)))
+    for start in range(0, len(rows), size):
+        cells = pa.table([column.slice(start, size) for column in columns], names=header.cells)
+        yield partial(to_records, cells, header)
+
+
+def _column_text(name: str, cells: Sequence[object]) -> pa.Array:
+    kinds = set(map(type, cells))
+    if date in kinds or datetime in kinds:
+        _refuse_half_converted(name, cells)
+    if datetime in kinds:
+        # A cell at midnight looks like a date alone, but not among cells that have times.
+        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
+    return pa.array(cells if kinds == {str} else map(_text, cells), TEXT)
+
+
+def _refuse_half_converted(name: str, cells: Sequence[object]) -> None:
+    """Excel set to the other date order swaps the dates it can, and leaves the rest as text."""
+    if any(isinstance(cell, date) and cell.day > 12 for cell in cells):
+        return
+    for cell in cells:
+        if isinstance(cell, str) and _NUMERIC_DATE.match(cell):
+            raise Stop(
+                f"{name}: Excel made dates of some values and left others, such as "
+                f"{excerpt(cell)}, as text, so it has probably swapped day and month. "
+                "Use the CSV file that the workbook was made from."
+            )
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    if isinstance(cell, datetime):
+        # Excel stores a fraction of a day, which can fall just short of the second.
+        return str((cell + timedelta(milliseconds=5)).replace(microsecond=0))
+    return str(cell)

@@ -1,0 +1,1 @@
+"""The work behind the assets: each step runs transforms over staged parts, on all cores."""

@@ -1,0 +1,85 @@
+"""From raw crimes to one clean row for each crime."""
+
+from datetime import timedelta
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.frames import to_frame
+from crime_weather.schemas.audit import SUPERSEDED
+from crime_weather.schemas.columns import SOURCE
+from crime_weather.schemas.crime import CRIME
+from crime_weather.staging import Manifest, Part, Stage, Staged, digest
+from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
+from crime_weather.steps.cleansing import cleanse
+from crime_weather.steps.reading import RawManifest
+from crime_weather.transforms.crime import clean_crimes
+from crime_weather.transforms.issues import all_entries, entries
+from crime_weather.transforms.repeats import cases_given_elsewhere, repeated_ids
+from crime_weather.workspace import Workspace
+
+RULES = {"ID": "repeated_id", "Case Number": "case_given_elsewhere"}
+
+
+def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest:
+    cache = Cache(workspace.stage(asset))
+    cleansed = cleanse(
+        cache,
+        raw,
+        CRIME,
+        clean_crimes,
+        day_first=workspace.settings.day_first,
+        batch_bytes=workspace.settings.batch_bytes,
+        tomorrow=workspace.today + timedelta(days=1),
+    )
+    key = digest("without repeats", cleansed.parts)
+    current = cache.recall(key, Staged) or cache.stage.remember(
+        key, _without_superseded(cache, cleansed.parts, raw)
+    )
+    outcome = Staged(parts=current.parts, issues=cleansed.issues + current.issues)
+    return cache.finish(Manifest, **made_from([raw], outcome))
+
+
+def _without_superseded(cache: Cache, parts: list[Part], raw: RawManifest) -> Staged:
+    if not parts:
+        return Staged()
+    superseded = _find_superseded(pa.concat_tables(map(cache.stage.read, parts)), raw)
+    jobs, keys, start = {}, {}, 0
+    for part in parts:
+        marks = {name: marked[start : start + part.rows] for name, marked in superseded.items()}
+        start += part.rows
+        if any(marked.any() for marked in marks.values()):
+            keys[part] = digest(part, [np.packbits(m).tobytes().hex() for m in marks.values()])
+            jobs[keys[part]] = partial(_drop_superseded, part, marks)
+    rewritten = dict(zip(keys, cache.compute(jobs, Staged, "Dropping repeats"), strict=True))
+    outcomes = [rewritten.get(part, Staged(parts=[part])) for part in parts]
+    return Staged(
+        parts=[part for outcome in outcomes for part in outcome.parts],
+        issues=[part for outcome in outcomes for part in outcome.issues],
+    )
+
+
+def _find_superseded(crimes: pa.Table, raw: RawManifest) -> dict[str, np.ndarray]:
+    """For each column that can supersede a row, the rows that it does."""
+    superseded = {"ID": repeated_ids(to_frame(crimes.select(["ID", "Updated On"])))}
+    if crimes["ID"].null_count and len(raw.tables) > 1:
+        names = pa.array([table.name for table in raw.tables])
+        file_numbers = pc.index_in(crimes[SOURCE], names).to_numpy()
+        cases = to_frame(crimes.select(["ID", "Case Number"]))
+        superseded["Case Number"] = cases_given_elsewhere(cases, file_numbers)
+    return superseded
+
+
+def _drop_superseded(part: Part, marks: dict[str, np.ndarray], stage: Stage, key: str) -> Staged:
+    crimes = stage.read(part)
+    dropped = {name: to_frame(crimes.filter(marked)) for name, marked in marks.items()}
+    issues = (
+        entries(rows, name, rows[name], RULES[name], SUPERSEDED) for name, rows in dropped.items()
+    )
+    kept = to_frame(crimes.filter(~np.logical_or.reduce(list(marks.values()))))
+    return Staged(
+        parts=stage_rows(stage, key, kept, CRIME),
+        issues=stage_issues(stage, key, all_entries(issues)),
+    )

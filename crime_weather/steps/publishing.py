@@ -1,0 +1,114 @@
+"""What every flow proves before it publishes: its inputs are current, and its rows add up."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from crime_weather.errors import Stop
+from crime_weather.frames import to_frame
+from crime_weather.schemas.audit import ISSUES, NULLED, REJECTED, SUPERSEDED, UNMATCHED
+from crime_weather.schemas.columns import Schema, arrow_schema
+from crime_weather.settings import variable
+from crime_weather.shipped_files import SAMPLE
+from crime_weather.staging import Manifest, Part, Stage, digest
+from crime_weather.warehouse.connection import Warehouse
+from crime_weather.warehouse.content import Content, Load
+from crime_weather.warehouse.publish import Published, publish
+from crime_weather.wording import some_of
+from crime_weather.workspace import Workspace
+
+ACCOUNT_CHECK = "rows_add_up"
+
+
+@dataclass(frozen=True)
+class Account:
+    """Where the rows went. The reader, the output and the issue log each count on their own."""
+
+    read: int
+    published: int
+    rejected: int
+    superseded: int
+    unmatched: int
+    nulled: int
+
+    @classmethod
+    def of(cls, read: int, published: int, counts: pd.DataFrame) -> Self:
+        by_action = counts.groupby("action")["rows"].sum()
+        actions = (REJECTED, SUPERSEDED, UNMATCHED, NULLED)
+        return cls(read, published, *(int(by_action.get(action, 0)) for action in actions))
+
+    @property
+    def adds_up(self) -> bool:
+        return self.read == self.published + self.rejected + self.superseded + self.unmatched
+
+    def __str__(self) -> str:
+        return (
+            f"{self.read:,} read {'=' if self.adds_up else 'is not'} {self.published:,} published "
+            f"+ {self.rejected:,} rejected + {self.superseded:,} superseded "
+            f"+ {self.unmatched:,} unmatched"
+        )
+
+
+def tally(stage: Stage, issues: Iterable[Part]) -> pd.DataFrame:
+    """The rows under each action, rule and column."""
+    entries = stage.read_all(issues, arrow_schema(ISSUES))
+    counts = entries.group_by(["action", "rule", "column"]).aggregate([("rows", "sum")])
+    counts = counts.rename_columns({"rows_sum": "rows"})
+    return to_frame(counts.sort_by([("action", "ascending"), ("rows", "descending")]))
+
+
+def issues_content(stage: Stage, schema: Schema, manifest: Manifest) -> Content:
+    rows = sum(part.rows for part in manifest.issues)
+    return Content.whole(
+        schema, rows, digest(manifest.issues), lambda: map(stage.read, manifest.issues)
+    )
+
+
+def is_sample(manifest: Manifest) -> bool:
+    files = (file for files in manifest.sources.values() for file in files)
+    return any(Path(file.location).is_relative_to(SAMPLE) for file in files)
+
+
+def refuse_stale(workspace: Workspace, manifest: Manifest) -> None:
+    for asset, version in manifest.upstream.items():
+        if workspace.stage(asset).manifest(Manifest).version != version:
+            raise Stop(f"{asset} has changed since it was used. Materialize what depends on it.")
+    for setting, staged in manifest.sources.items():
+        if differing := set(staged) ^ set(workspace.listing(setting).files):
+            raise Stop(
+                f"The staged data is not from {variable(setting)} as it is now (it differs in "
+                f"{some_of(sorted({file.name for file in differing}))}). Materialize all assets."
+            )
+
+
+def publish_accounted(
+    workspace: Workspace, manifest: Manifest, account: Account, main: Content, *others: Content
+) -> Published:
+    refuse_stale(workspace, manifest)
+    if not account.adds_up:
+        raise Stop(f"Rows are not accounted for: {account}. This is a bug.", ACCOUNT_CHECK)
+    warehouse = Warehouse(workspace.settings)
+    if any(map(workspace.falls_back_on_sample, manifest.sources)) and not warehouse.is_default:
+        raise Stop(
+            f"No source is set, and the made-up sample goes only to the default DuckDB file, not "
+            f"to {warehouse}. Set {' and '.join(map(variable, manifest.sources))}."
+        )
+    files = [file for files in manifest.sources.values() for file in files]
+    load = Load(
+        run_id=workspace.run_id,
+        file_names=[file.name for file in files],
+        sources=json.dumps([{"source": f.location, "version": f.version} for f in files]),
+        is_sample=is_sample(manifest),
+        counts={
+            "rows_read": account.read,
+            "rows_rejected": account.rejected,
+            "rows_superseded": account.superseded,
+            "rows_unmatched": account.unmatched,
+            "values_nulled": account.nulled,
+        },
+    )
+    return publish(warehouse, load, main, *others)

@@ -1,0 +1,52 @@
+"""From raw weather to one clean row for each day."""
+
+import pyarrow as pa
+
+from crime_weather.errors import Stop
+from crime_weather.frames import to_frame
+from crime_weather.schemas.weather import WEATHER, WEATHER_READINGS
+from crime_weather.staging import Manifest, digest
+from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
+from crime_weather.steps.cleansing import CleansedParts, cleanse, refuse_misread_files
+from crime_weather.steps.reading import RawManifest
+from crime_weather.transforms.weather import clean_readings, daily_weather
+from crime_weather.wording import some_of
+from crime_weather.workspace import Workspace
+
+
+class WeatherManifest(Manifest):
+    repeated_days: int
+    forecast_days: int
+
+
+def format_weather(workspace: Workspace, asset: str, raw: RawManifest) -> WeatherManifest:
+    settings, cache = workspace.settings, Cache(workspace.stage(asset))
+    readings = cleanse(
+        cache,
+        raw,
+        WEATHER_READINGS,
+        clean_readings,
+        day_first=settings.day_first,
+        batch_bytes=settings.batch_bytes,
+    )
+    headers = {table.name: table.header for table in raw.tables}
+    if not readings.parts:
+        raise Stop(f"{some_of(headers)}: no row has a readable date. Export the weather again.")
+    all_readings = to_frame(pa.concat_tables(map(cache.stage.read, readings.parts)))
+    weather = daily_weather(all_readings, headers, settings.temp_unit, workspace.today)
+    if weather.days.empty:
+        raise Stop(f"{some_of(headers)}: every day is a forecast. Export past weather.")
+
+    key = digest(readings.parts, settings.temp_unit, weather.forecast_days)
+    outcome = CleansedParts(
+        parts=stage_rows(cache.stage, key, weather.days, WEATHER),
+        issues=readings.issues + stage_issues(cache.stage, key, weather.issues),
+        filled=readings.filled,
+    )
+    refuse_misread_files(cache.stage, raw, outcome)
+    return cache.finish(
+        WeatherManifest,
+        **made_from([raw], outcome),
+        repeated_days=weather.repeated_days,
+        forecast_days=weather.forecast_days,
+    )

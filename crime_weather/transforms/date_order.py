@@ -1,0 +1,104 @@
+"""Settles whether a file puts the day or the month first, from all of its dates."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.errors import Stop
+from crime_weather.frames import to_mask
+from crime_weather.transforms.dates import cut_in_two, read_day
+from crime_weather.transforms.settling import settle
+from crime_weather.wording import excerpt
+
+_PORTAL_DAY = re.compile(r"\d\d/\d\d/\d{4} ")
+_PORTAL_TIME = r"^\d\d:\d\d:\d\d [AP]M$"
+# Up to this many dates in the other order are slips, to be rejected. More are a mixed file.
+MOST_SLIPS, SLIP_SHARE = 20, 0.05
+
+
+@dataclass(frozen=True)
+class DateSurvey:
+    """What some dates show. The surveys of a file's batches add up to the file's."""
+
+    month_first: int = 0
+    day_first: int = 0
+    month_first_example: str = ""
+    day_first_example: str = ""
+    # A date that reads both ways and is not in the portal's spelling.
+    open_example: str = ""
+    latest: date = date.min
+
+    def __add__(self, other: Self) -> "DateSurvey":
+        return DateSurvey(
+            self.month_first + other.month_first,
+            self.day_first + other.day_first,
+            self.month_first_example or other.month_first_example,
+            self.day_first_example or other.day_first_example,
+            self.open_example or other.open_example,
+            max(self.latest, other.latest),
+        )
+
+
+def survey_dates(columns: Iterable[pa.Array]) -> DateSurvey:
+    return sum((_survey_column(text.fill_null("")) for text in columns), DateSurvey())
+
+
+def settle_date_order(
+    surveys: Mapping[str, DateSurvey], headers: Mapping[str, Hashable], setting: bool | None
+) -> dict[str, bool]:
+    """Whether each file puts the day first."""
+    own = {name: _own_order(name, survey) for name, survey in surveys.items()}
+    settled = settle(own, headers, setting)
+    for name, day_first in settled.items():
+        if day_first is None and surveys[name].open_example:
+            raise Stop(
+                f"{name}: nothing in the file shows whether a date such as "
+                f"{excerpt(surveys[name].open_example)} has the day or the month first. "
+                "Set CW_DAY_FIRST=1 for the day, or CW_DAY_FIRST=0 for the month."
+            )
+    # What is still open is in the portal's spelling, or reads the same both ways.
+    return {name: bool(day_first) for name, day_first in settled.items()}
+
+
+def _survey_column(text: pa.Array) -> DateSurvey:
+    days, times = cut_in_two(text)
+    spellings, codes = days.dictionary.to_pylist(), days.indices.to_numpy()
+    readings = [read_day(spelling) for spelling in spellings]
+
+    def rows_where(flags: Iterable[object]) -> np.ndarray:
+        return np.array([bool(flag) for flag in flags], bool)[codes]
+
+    def example(rows: np.ndarray) -> str:
+        return text[int(rows.argmax())].as_py() if rows.any() else ""
+
+    month_first = rows_where(r.month_first and not r.day_first for r in readings)
+    day_first = rows_where(r.day_first and not r.month_first for r in readings)
+    both_ways = rows_where(all(r) and r.month_first != r.day_first for r in readings)
+    portal_time = pc.match_substring_regex(times.dictionary, _PORTAL_TIME).take(times.indices)
+    portal = rows_where(map(_PORTAL_DAY.fullmatch, spellings)) & to_mask(portal_time)
+    return DateSurvey(
+        int(month_first.sum()),
+        int(day_first.sum()),
+        example(month_first),
+        example(day_first),
+        example(both_ways & ~portal),
+        max((day for pair in readings for day in pair if day), default=date.min),
+    )
+
+
+def _own_order(name: str, survey: DateSurvey) -> bool | None:
+    fewer, more = sorted([survey.month_first, survey.day_first])
+    if fewer > min(MOST_SLIPS, SLIP_SHARE * more):
+        raise Stop(
+            f"{name}: it mixes dates that have the month first, such as "
+            f"{excerpt(survey.month_first_example)}, with dates that have the day first, such as "
+            f"{excerpt(survey.day_first_example)}, so the others could be either. "
+            "Export it again with one date format, or split it into a file for each."
+        )
+    return survey.day_first > survey.month_first if more else None

@@ -1,0 +1,160 @@
+"""Parses dates and times, however they are spelled.
+
+A column has few distinct days and few distinct times of day, so each value is cut in two and
+each distinct half is parsed once.
+"""
+
+import calendar
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.frames import to_mask
+from crime_weather.schemas.columns import DATE, INTEGER, TEXT, TIME, TIMESTAMP
+from crime_weather.transforms.values import as_ascii, only_where
+
+CHICAGO = ZoneInfo("America/Chicago")
+
+_MONTH_NUMBERS = {
+    name[:letters].lower(): number
+    for number, name in enumerate(calendar.month_name)
+    for letters in (3, 4, None)
+    if name
+}
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
+_COMPACT_DAY = re.compile(r"(\d{4})(\d\d)(\d\d)t?")
+_DAY = re.compile(r"(\d{1,4}|[a-z]+)[-/., ]+(\d{1,2}|[a-z]+)[-/., ]+(\d{1,4})[t., ]*")
+_TIME = (
+    r"(?i)^[ t]?(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?"
+    r" *(?:(?P<half>[ap])\.? ?m\.?)?"
+    r" *(?P<zone>z|utc|(?P<sign>[+-])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)?$"
+)
+_DAY_SECONDS = 86_400
+
+
+class Readings(NamedTuple):
+    """The day that a text means in each order; None where it means none."""
+
+    month_first: date | None
+    day_first: date | None
+
+
+@dataclass(frozen=True)
+class Moments:
+    day: pa.Array
+    time: pa.Array  # Null where the text is a date alone.
+
+    @property
+    def timestamp(self) -> pa.Array:
+        since_midnight = self.time.cast(pa.int64()).fill_null(0).cast(pa.duration("us"))
+        return pc.add(self.day.cast(TIMESTAMP), since_midnight)
+
+
+def cut_in_two(text: pa.Array) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
+    """Cuts two characters before the first colon, which is where the hour starts."""
+    text = as_ascii(text)
+    _, offsets, characters = text.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
+    colon = pc.find_substring(text, ":").to_numpy()
+    # Both halves as one array over the same characters, so that nothing is copied.
+    cuts = np.empty(2 * len(text) + 1, np.int32)
+    cuts[0::2] = bounds
+    cuts[1::2] = np.where(colon >= 2, bounds[:-1] + colon - 2, bounds[1:])
+    halves = pa.Array.from_buffers(TEXT, 2 * len(text), [None, pa.py_buffer(cuts), characters])
+    encoded = halves.dictionary_encode()
+    codes = encoded.indices.to_numpy()
+
+    def half(its_codes: np.ndarray) -> pa.DictionaryArray:
+        used = np.bincount(its_codes, minlength=len(encoded.dictionary)) > 0
+        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        return pa.DictionaryArray.from_arrays(
+            renumbered[its_codes], encoded.dictionary.filter(used), safe=False
+        )
+
+    return half(codes[0::2]), half(codes[1::2])
+
+
+@lru_cache(maxsize=2**16)
+def read_day(text: str) -> Readings:
+    text = _WEEKDAY.sub("", text.lower().strip())
+    match = _DAY.fullmatch(text) or _COMPACT_DAY.fullmatch(text)
+    if not match:
+        return Readings(None, None)
+    first, second, third = match.groups()
+    if first.isalpha():
+        day = _day(third, first, second)
+    elif len(first) == 4:
+        day = _day(first, second, third)
+    elif second.isalpha():
+        day = _day(third, second, first)
+    else:
+        return Readings(_day(third, first, second), _day(third, second, first))
+    return Readings(day, day)
+
+
+def parse_moments(text: pa.Array, day_first: bool, to_chicago: bool = True) -> Moments:
+    """With `to_chicago`, a time that names its zone becomes Chicago's; otherwise it stays."""
+    days, times = cut_in_two(text)
+    readings = (read_day(spelling) for spelling in days.dictionary.to_pylist())
+    day = pa.array((r.day_first if day_first else r.month_first for r in readings), DATE)
+    seconds, zone = _read_times(times.dictionary)
+    readable = pc.or_(seconds.is_valid(), pc.equal(times.dictionary, ""))
+    day = only_where(readable.take(times.indices), day.take(days.indices))
+    seconds = seconds.take(times.indices)
+    if to_chicago and zone.null_count < len(zone):
+        day, seconds = _in_chicago(day, seconds, zone.take(times.indices))
+    return Moments(day, only_where(day.is_valid(), seconds).cast(pa.time32("s")).cast(TIME))
+
+
+def _day(year: str, month: str, day: str) -> date | None:
+    try:
+        if len(year) == 2:
+            year = ("19" if year >= "69" else "20") + year
+        # Years at the calendar's very ends overflow when they change zone.
+        if not 1000 <= int(year) <= 9998:
+            return None
+        return date(int(year), _MONTH_NUMBERS.get(month) or int(month), int(day))
+    except ValueError:
+        return None
+
+
+def _read_times(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Seconds since midnight, and seconds ahead of UTC where a zone is given."""
+    fields = pc.extract_regex(text, _TIME)
+
+    def field(name: str) -> pa.Array:
+        return pc.struct_field(fields, name).fill_null("")
+
+    def number(name: str) -> np.ndarray:
+        return pc.ascii_lpad(field(name), 1, "0").cast(INTEGER).to_numpy()
+
+    hour = number("hour")
+    morning, afternoon = (to_mask(pc.equal(pc.ascii_lower(field("half")), half)) for half in "ap")
+    readable = to_mask(fields.is_valid()) & (hour <= np.where(morning, 12, 23))
+    hour = np.select([morning, afternoon], [hour % 12, hour % 12 + 12], hour)
+    seconds = hour * 3600 + number("minute") * 60 + number("second")
+    zone = number("zone_hour") * 3600 + number("zone_minute") * 60
+    zone = np.where(to_mask(pc.equal(field("sign"), "-")), -zone, zone)
+    return (
+        pa.array(seconds, INTEGER, mask=~readable),
+        pa.array(zone, INTEGER, mask=to_mask(pc.equal(field("zone"), ""))),
+    )
+
+
+def _in_chicago(day: pa.Array, seconds: pa.Array, zone: pa.Array) -> tuple[pa.Array, pa.Array]:
+    midnight = pc.multiply(day.cast(INTEGER).cast(pa.int64()), _DAY_SECONDS)
+    utc = pc.subtract(pc.add(midnight, seconds), zone)
+    # In pandas, because Arrow cannot use Python's time zone data on Windows.
+    moments = pd.DatetimeIndex(utc.fill_null(0).to_numpy().astype("datetime64[s]"), tz="UTC")
+    wall = moments.tz_convert(CHICAGO).tz_localize(None).to_numpy().astype(np.int64)
+    new_day, new_seconds = (pa.array(part, INTEGER) for part in np.divmod(wall, _DAY_SECONDS))
+    zoned = utc.is_valid()
+    return pc.if_else(zoned, new_day.cast(DATE), day), pc.if_else(zoned, new_seconds, seconds)

@@ -1,0 +1,1 @@
+"""Publishes tables in one transaction. A database differs only in its bulk loader and its lock."""

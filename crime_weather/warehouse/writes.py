@@ -1,0 +1,106 @@
+"""Brings one table to its new content by writing only the days that differ."""
+
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import partial
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from crime_weather.errors import Stop
+from crime_weather.progress import Progress
+from crime_weather.schemas.audit import FINGERPRINTS
+from crime_weather.schemas.columns import arrow_schema
+from crime_weather.warehouse.backend import Backend
+from crime_weather.warehouse.content import Content, Slice
+from crime_weather.warehouse.tables import LiveTable
+
+DAYS_PER_STATEMENT = 1_000
+
+
+class Write:
+    """Making one compares the table with the content. `prepare` and `apply` then change it."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        content: Content,
+        live: LiveTable,
+        fingerprints: LiveTable,
+        full_reload: bool,
+    ) -> None:
+        self._connection, self._content, self.live = connection, content, live
+        self._fingerprints = fingerprints.table
+        self._of_this_table = self._fingerprints.c.table_name == live.table.fullname
+        self.before = self._rows_by_day() if live.is_ours else {}
+        trusted = live.is_ours and fingerprints.is_ours and not live.lacking and not full_reload
+        stored = self._stored_fingerprints() if trusted else {}
+        self._unchanged = {
+            day
+            for day, piece in content.slices.items()
+            if piece == Slice(self.before.get(day, 0), stored.get(day, ""))
+        }
+        self._changed = [day for day in content.slices if day not in self._unchanged]
+        self._outdated = list((self.before.keys() | stored.keys()) - self._unchanged)
+        self.rows = sum(content.slices[day].rows for day in self._changed)
+        self._loads: list[Callable[[], None]] = []
+
+    def prepare(self, backend: Backend) -> None:
+        if self._changed:
+            prepare = partial(backend.prepare, self._connection)
+            self._loads = [
+                prepare(self.live.table, self._batches(), self.rows),
+                prepare(self._fingerprints, self._new_fingerprints(), len(self._changed)),
+            ]
+
+    def apply(self) -> None:
+        table = self.live.table
+        self.live.bring_up_to_date()
+        self._delete(sa.delete(table), table.c.get(self._content.day_column or ""))
+        fingerprints = sa.delete(self._fingerprints).where(self._of_this_table)
+        self._delete(fingerprints, self._fingerprints.c.day)
+        for load in self._loads:
+            load()
+        held = self._connection.scalar(sa.select(sa.func.count()).select_from(table))
+        if held != self._content.rows:
+            raise Stop(
+                f"{table.fullname} would hold {held:,} rows where {self._content.rows:,} were due, "
+                "so the load is undone. Something else may be writing to the table."
+            )
+
+    def _rows_by_day(self) -> dict[date | None, int]:
+        table, day = self.live.table, self._content.day_column
+        if day is None:
+            rows = self._connection.scalar(sa.select(sa.func.count()).select_from(table))
+            return {None: rows} if rows else {}
+        counts = sa.select(table.c[day], sa.func.count()).group_by(table.c[day])
+        return dict(self._connection.execute(counts).all())
+
+    def _stored_fingerprints(self) -> dict[date | None, str]:
+        columns = self._fingerprints.c
+        stored = sa.select(columns.day, columns.fingerprint).where(self._of_this_table)
+        return dict(self._connection.execute(stored).all())
+
+    def _delete(self, rows: sa.Delete, day: sa.Column[date] | None) -> None:
+        if not self._unchanged:
+            self._connection.execute(rows)
+        elif day is not None:
+            for start in range(0, len(self._outdated), DAYS_PER_STATEMENT):
+                days = self._outdated[start : start + DAYS_PER_STATEMENT]
+                self._connection.execute(rows.where(day.in_(days)))
+
+    def _batches(self) -> Iterator[pa.Table]:
+        progress = Progress(f"Writing {self.live.table.fullname}", self.rows)
+        for batch in self._content.batches(self._changed):
+            yield batch
+            progress.add(len(batch))
+
+    def _new_fingerprints(self) -> Iterator[pa.Table]:
+        yield pa.table(
+            [
+                [self.live.table.fullname] * len(self._changed),
+                self._changed,
+                [self._content.slices[day].fingerprint for day in self._changed],
+            ],
+            schema=arrow_schema(FINGERPRINTS),
+        )

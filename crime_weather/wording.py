@@ -1,0 +1,34 @@
+"""Turns lists and dates into short phrases for messages."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+
+
+def some_of(items: Iterable[object], most: int = 5) -> str:
+    """`a, b, c and 4 more`"""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def date_ranges(days: Iterable[date], most: int = 10) -> str:
+    """`2020-01-01 to 2020-01-31, 2020-03-05`"""
+    spans: list[list[date]] = []
+    for day in sorted(days):
+        if spans and day - spans[-1][1] == timedelta(days=1):
+            spans[-1][1] = day
+        else:
+            spans.append([day, day])
+    return some_of(
+        (first if first == last else f"{first} to {last}" for first, last in spans), most
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 day`, `1,200 days`"""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def excerpt(text: str, most: int = 60) -> str:
+    """A file's own text, quoted, shortened and with control characters made visible."""
+    return repr(text if len(text) <= most else text[:most] + "...")

@@ -1,0 +1,84 @@
+"""What the steps of one run share: settings, the work folder and its lock, and the sources."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from datetime import date, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from crime_weather.errors import Stop
+from crime_weather.progress import log
+from crime_weather.settings import Settings, variable
+from crime_weather.shipped_files import SAMPLE
+from crime_weather.sources.listing import Listing, Source
+from crime_weather.sources.local import LocalSource
+from crime_weather.staging import Stage
+from crime_weather.transforms.dates import CHICAGO
+
+# The sources that belong together. They fall back on the sample together or not at all.
+SOURCE_GROUPS = [("crime_source", "weather_source")]
+
+
+class Workspace(ExitStack):
+    def __init__(self, overrides: Mapping[str, Any] | None = None, run_id: str = "") -> None:
+        super().__init__()
+        self.run_id = run_id
+        self.today: date = datetime.now(CHICAGO).date()
+        self._overrides = overrides
+        self._listings: dict[str, Listing] = {}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.load(self._overrides)
+
+    def stage(self, asset: str) -> Stage:
+        return Stage(self.locked_folder / "staging", asset)
+
+    @cached_property
+    def locked_folder(self) -> Path:
+        """The work folder, held until the run ends. The system frees the lock of a killed run."""
+        folder = self.settings.work_dir.expanduser().absolute()
+        lock = FileLock(folder / "run.lock", thread_local=False)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                log.info(f"Waiting for another run to finish with {folder}")
+                lock.acquire(self.settings.lock_wait_seconds)
+        except Timeout:
+            raise Stop(
+                f"Another run still has the work folder {folder} after "
+                f"{self.settings.lock_wait_seconds:g} seconds. Run again when it has finished."
+            ) from None
+        except OSError as error:
+            raise Stop(f"The work folder {folder} cannot be used: {error.strerror}.") from None
+        self.callback(lock.release)
+        return folder
+
+    def falls_back_on_sample(self, setting: str) -> bool:
+        group = next(group for group in SOURCE_GROUPS if setting in group)
+        return not any(
+            name in self.settings.model_fields_set or Path(getattr(self.settings, name)).exists()
+            for name in group
+        )
+
+    def address(self, setting: str) -> str:
+        """Where a source setting points."""
+        address = getattr(self.settings, setting)
+        return str(SAMPLE / Path(address).name) if self.falls_back_on_sample(setting) else address
+
+    def source(self, setting: str) -> Source:
+        return LocalSource(self.address(setting))
+
+    def listing(self, setting: str) -> Listing:
+        """The source's files. They are listed once, so all steps of a run see the same ones."""
+        if setting not in self._listings:
+            try:
+                self._listings[setting] = self.source(setting).list()
+            except (Stop, OSError) as error:
+                raise Stop(f"{error} ({variable(setting)})") from None
+        return self._listings[setting]

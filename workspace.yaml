@@ -1,0 +1,4 @@
+load_from:
+  - python_module:
+      module_name: crime_weather.definitions
+      location_name: crime_weather
