@@ -30,7 +30,8 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
 def read_delimited(
     name: str, stream: BinaryIO, schema: Schema, encoding: str, batch_bytes: int
 ) -> TextTable:
-    stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
+    if encoding != "utf-8":
+        stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
     head = stream.read(2 * limits.LINE_BYTES).removeprefix(_BOM)
     layout, body_start = _find_layout(name, head, schema)
     blocks = _blocks(name, stream, head[body_start:], layout, batch_bytes)

@@ -30,7 +30,10 @@ def read_workbook(
     file.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {title: workbook.get_sheet_by_name(title) for title in workbook.sheet_names}
+        sheets = {
+            title: workbook.get_sheet_by_name(title, load_merged_cells=False)
+            for title in workbook.sheet_names
+        }
     except CalamineError as error:
         raise Stop(f"{name}: the workbook is damaged ({error}). Save it again.") from None
     refusals = []

@@ -15,8 +15,9 @@ UNIT_NAMES = {"C": "Celsius", "F": "Fahrenheit"}
 # Chicago's normal daily mean in Celsius is close to a cosine over the year.
 YEAR_MEAN, SEASON_SWING, COLDEST_DAY = 10.5, 14.3, 20
 ABOVE_MEAN = {"tempmax": 4.5, "tempmin": -4.5, "temp": 0.0}
-# How far from normal the weather can stay: a long stretch, and that much more for a single day.
-LASTING_ANOMALY, PASSING_ANOMALY = 8, 22
+# How many degrees from normal a winter stretch of so many days can be. These are a few beyond the
+# extremes of 2010 to 2024, which include a polar vortex and the heat of March 2012.
+STRETCH_DAYS, STRETCH_ANOMALY = (1, 14, 31, 90), (28, 21, 13, 9)
 # A month with fewer days than this is too little to contradict the rest of its file.
 DAYS_TO_JUDGE_A_MONTH = 10
 
@@ -39,7 +40,7 @@ def settle_units(
                 "Set CW_TEMP_UNIT=C or CW_TEMP_UNIT=F."
             )
     examples = {unit: name for name, unit in settled.items() if unit}
-    if not examples:
+    if np.isnan(degrees).all():
         raise Stop(f"{', '.join(files)}: no row has a temperature. Export the weather again.")
     if len(examples) > 1:
         raise Stop(
@@ -57,11 +58,13 @@ def fitting_units(days: np.ndarray, degrees: np.ndarray) -> list[str]:
     measured = ~np.isnan(degrees)
     if not measured.any():
         return list(UNIT_NAMES)
-    allowed = LASTING_ANOMALY + PASSING_ANOMALY / measured.any(axis=1).sum() ** 0.4
+    allowed = np.interp(measured.any(axis=1).sum(), STRETCH_DAYS, STRETCH_ANOMALY)
+    # High summer strays only two thirds as far.
+    restlessness = np.minimum(1, 1 + winter / 3)
 
     def fits(celsius: np.ndarray) -> bool:
-        anomalies = (celsius - normal)[measured]
-        plausible = np.abs(anomalies) <= LASTING_ANOMALY + PASSING_ANOMALY
+        anomalies = ((celsius - normal) / restlessness)[measured]
+        plausible = np.abs(anomalies) <= max(STRETCH_ANOMALY)
         return bool(plausible.mean() >= 2 / 3 and abs(np.median(anomalies)) <= allowed)
 
     as_celsius = {"C": degrees, "F": (degrees - 32) / 1.8}

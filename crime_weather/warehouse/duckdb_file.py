@@ -58,10 +58,10 @@ class DuckDB(Backend):
                 faults.append(fault)
 
         reader = pa.RecordBatchReader.from_batches(first.select(names).schema, stream())
-        driver = connection.connection.driver_connection
-        driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
         # Keeping the order makes DuckDB compress every row twice.
         connection.exec_driver_sql("SET preserve_insertion_order = false")
+        driver = connection.connection.driver_connection
+        driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
         into = f"{quoted_name(connection, table)} ({quoted_columns(connection, table)})"
         connection.exec_driver_sql(f"INSERT INTO {into} SELECT * FROM incoming")
         if faults:

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: run ui test lint docs sample bench
+
+run: $(INSTALLED)
+	$(BIN)/crime-weather run
+
+ui: $(INSTALLED)
+	$(BIN)/crime-weather ui
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: $(INSTALLED)
+	$(BIN)/python -m docs.generate
+
+sample: $(INSTALLED)
+	$(BIN)/python -m benchmarks.generate data/sample
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.run $(BENCH)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@

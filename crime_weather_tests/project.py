@@ -1,0 +1,172 @@
+"""A user's folder, with ways to run the real pipeline in it and to read what it published."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import dagster as dg
+import pytest
+import sqlalchemy as sa
+
+from crime_weather.definitions import defs
+from crime_weather.errors import Stop
+from crime_weather.schemas.crime import CRIME
+from crime_weather.schemas.weather import WEATHER_READINGS
+from crime_weather.settings import variable
+from crime_weather.steps.crime import format_crime
+from crime_weather.steps.merging import merge_and_publish
+from crime_weather.steps.reading import read_source
+from crime_weather.steps.weather import format_weather
+from crime_weather.workspace import Workspace
+from crime_weather_tests.rows import as_csv, weather_days
+
+REPOSITORY = Path(__file__).parent.parent
+MAIN_ASSETS = [
+    "raw_crime",
+    "raw_weather",
+    "formatted_crime",
+    "formatted_weather",
+    "crime_weather_merged",
+]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.today = None
+        self.settings = {
+            "crime_source": folder / "crime.csv",
+            "weather_source": folder / "weather.csv",
+            "database_url": f"duckdb:///{folder / 'data' / 'warehouse.duckdb'}",
+            "work_dir": folder / "data" / "output",
+        }
+        self.write("weather.csv", weather_days())
+
+    def write(self, name, content):
+        """Writes rows as CSV, and text or bytes as they are."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        content = as_csv(content) if isinstance(content, list) else content
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def variables(self, **settings):
+        given = self.settings | settings
+        return {variable(name): str(value) for name, value in given.items() if value is not None}
+
+    @contextmanager
+    def workspace(self, **settings):
+        with mock.patch.dict(os.environ, self.variables(**settings)), Workspace() as workspace:
+            workspace.today = self.today or workspace.today
+            yield workspace
+
+    def publish(self, crimes=None, weather=None, **settings):
+        """Runs the main job's steps without Dagster around them, which is quicker."""
+        if crimes is not None:
+            self.write("crime.csv", crimes)
+        if weather is not None:
+            self.write("weather.csv", weather)
+        with self.workspace(**settings) as workspace:
+            raw = _commit(workspace, read_source(workspace, "raw_crime", "crime_source", CRIME))
+            crime = _commit(workspace, format_crime(workspace, "formatted_crime", raw))
+            return merge_and_publish(workspace, "crime_weather_merged", crime, _weather(workspace))
+
+    def stops(self, crimes=None, weather=None, **settings):
+        """The message of the stop that publishing must end in."""
+        with pytest.raises(Stop) as stop:
+            self.publish(crimes, weather, **settings)
+        return str(stop.value)
+
+    def formatted_weather(self, weather=None, **settings):
+        if weather is not None:
+            self.write("weather.csv", weather)
+        with self.workspace(**settings) as workspace:
+            manifest = _weather(workspace)
+            return workspace.stage(manifest.asset).read(manifest.parts[0]).to_pylist()
+
+    def materialize(self, *assets, config=None, tags=None, definitions=defs, **settings):
+        """Runs assets in Dagster. By default, those up to the merged table."""
+        with mock.patch.dict(os.environ, self.variables(**settings)):
+            return Outcome(
+                definitions.resolve_implicit_global_asset_job_def().execute_in_process(
+                    {"resources": {"workspace": {"config": config or {}}}},
+                    asset_selection=[dg.AssetKey(name) for name in assets or MAIN_ASSETS],
+                    raise_on_error=False,
+                    tags=tags,
+                )
+            )
+
+    def start(self, *arguments, module="crime_weather", **settings):
+        return subprocess.Popen(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | self.variables(**settings),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+
+    def command(self, *arguments, **options):
+        """The exit code and output of a command."""
+        process = self.start(*arguments, **options)
+        output, _ = process.communicate(timeout=300)
+        return process.returncode, output
+
+    def sql(self, statement):
+        engine = sa.create_engine(self.settings["database_url"], poolclass=sa.NullPool)
+        with engine.begin() as connection:
+            result = connection.execute(sa.text(statement))
+            return [dict(row) for row in result.mappings()] if result.returns_rows else None
+
+    def table(self, name, schema="dbo"):
+        """The rows, in an order that depends on their values alone."""
+        rows = self.sql(f'SELECT * FROM {schema}."{name}"')
+        return in_order(rows)
+
+    def merged(self):
+        return self.table("CrimeWeatherMerged")
+
+    def issues(self, *columns):
+        columns = columns or ("row", "column", "value", "rule", "action")
+        rows = self.table("CrimeWeatherIssues")
+        return [tuple(row[name] for name in columns) for row in rows]
+
+
+class Outcome:
+    def __init__(self, result):
+        self.success = result.success
+        self.causes = [
+            event.step_failure_data.user_failure_data.description
+            if event.step_failure_data.user_failure_data
+            else event.step_failure_data.error.to_string()
+            for event in result.get_step_failure_events()
+        ]
+        self.checks = {
+            (check.asset_key.to_user_string(), check.check_name): check
+            for check in result.get_asset_check_evaluations()
+        }
+        self.metadata = {
+            event.asset_key.to_user_string(): {
+                name: entry.value for name, entry in event.materialization.metadata.items()
+            }
+            for event in result.get_asset_materialization_events()
+        }
+
+
+def in_order(rows):
+    return sorted(rows, key=lambda row: [(value is None, value) for value in row.values()])
+
+
+def _weather(workspace):
+    raw = read_source(workspace, "raw_weather", "weather_source", WEATHER_READINGS)
+    return _commit(
+        workspace, format_weather(workspace, "formatted_weather", _commit(workspace, raw))
+    )
+
+
+def _commit(workspace, manifest):
+    workspace.stage(manifest.asset).commit(manifest)
+    return manifest

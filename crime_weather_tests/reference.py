@@ -1,0 +1,109 @@
+"""The main job for the portal's layout, row by row, with nothing but the standard library."""
+
+import csv
+from collections import Counter
+from datetime import date, datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+
+RENAMED = {"CRIM SEXUAL ASSAULT": "CRIMINAL SEXUAL ASSAULT", "NON - CRIMINAL": "NON-CRIMINAL"}
+
+
+def expected(crime_path, weather_path, unit="C"):
+    """The merged rows, and the count of rows under each outcome."""
+    with weather_path.open(encoding="utf-8-sig", newline="") as file:
+        weather = {date.fromisoformat(row["datetime"]): row for row in csv.DictReader(file)}
+    counts, latest = Counter(), {}
+    with crime_path.open(encoding="utf-8-sig", newline="") as file:
+        for record in csv.DictReader(file):
+            counts["read"] += 1
+            crime = _clean(record)
+            if crime is None:
+                counts["rejected"] += 1
+                continue
+            rival = latest.get(crime["ID"])
+            counts["superseded"] += rival is not None
+            if rival is None or _updated(crime) >= _updated(rival):
+                latest[crime["ID"]] = crime
+    rows = [c | _weather(weather[c["Date"]], unit) for c in latest.values() if c["Date"] in weather]
+    counts.update(published=len(rows), unmatched=len(latest) - len(rows))
+    return rows, counts
+
+
+def _updated(crime):
+    return crime["Updated On"] or datetime.min
+
+
+def _clean(record):
+    if None in record or None in record.values():
+        return None
+    text = {name: value.strip() or None for name, value in record.items()}
+    occurred = _moment(text["Date"])
+    if not (occurred and text["Primary Type"] and (text["ID"] or "").isdigit()):
+        return None
+    if not date(2001, 1, 1) <= occurred.date() <= date.today() + timedelta(days=1):
+        return None
+    latitude, longitude = _number(text["Latitude"]), _number(text["Longitude"])
+    if (latitude and not 41.6 <= latitude <= 42.1) or (longitude and not -88 <= longitude <= -87.5):
+        latitude = longitude = None
+    kind = text["Primary Type"].upper()
+    return {
+        "ID": int(text["ID"]),
+        "Case Number": text["Case Number"],
+        "Date": occurred.date(),
+        "Block": text["Block"],
+        "IUCR": text["IUCR"] and text["IUCR"].zfill(4),
+        "Primary Type": RENAMED.get(kind, kind),
+        "Description": text["Description"],
+        "Location Description": text["Location Description"],
+        "Arrest": {"true": True, "false": False}.get(text["Arrest"]),
+        "Domestic": {"true": True, "false": False}.get(text["Domestic"]),
+        "Beat": _whole(text["Beat"]),
+        "District": _whole(text["District"]),
+        "Ward": _whole(text["Ward"], range(1, 51)),
+        "Community Area": _whole(text["Community Area"], range(1, 78)),
+        "Year": occurred.year,
+        "Updated On": _moment(text["Updated On"]),
+        "Latitude": latitude,
+        "Longitude": longitude,
+        "Location": latitude and longitude and f"({latitude}, {longitude})",
+        "Day": occurred.day,
+        "Month": occurred.month,
+        "Time of Crime": occurred.time(),
+    }
+
+
+def _weather(row, unit):
+    return {
+        "name": row["name"],
+        "datetime": date.fromisoformat(row["datetime"]),
+        **{
+            name: Decimal(row[name]).quantize(Decimal("0.01"), ROUND_HALF_UP)
+            for name in ("tempmax", "tempmin", "temp")
+        },
+        "conditions": row["conditions"] or None,
+        "Weather_Description": row["description"] or None,
+        "temp_unit": unit,
+    }
+
+
+def _moment(text):
+    try:
+        return datetime.strptime(text or "", "%m/%d/%Y %I:%M:%S %p")
+    except ValueError:
+        return None
+
+
+def _number(text):
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
+def _whole(text, allowed=range(2**31)):
+    number = _number(text)
+    return (
+        int(number)
+        if number is not None and number.is_integer() and int(number) in allowed
+        else None
+    )

@@ -1,0 +1,115 @@
+"""Bad input stops the run with the file and the cause, and leaves every table as it was."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from crime_weather_tests.rows import DAY, as_csv, crime, crimes, crimes_by_day, weather_days
+
+GOOD_ROWS = crimes_by_day(days=120, each=2)
+GOOD = as_csv(GOOD_ROWS)
+NO_POINTS = as_csv(crimes(50, Description="SIMPLE", Location=""))
+MIDDLE_LINE = GOOD.index("\n121,") + 1
+
+
+def tables(project):
+    names = ("CrimeWeatherMerged", "CrimeWeatherIssues", "PipelineLoads", "PipelineFingerprints")
+    return [project.table(name) for name in names]
+
+
+BAD_FILES = {
+    "empty": ("", "it is empty"),
+    "header alone": (GOOD.splitlines()[0], "a header but no rows"),
+    "error page": ("<!DOCTYPE html>\n<html><body>502 Bad Gateway</body></html>", "a web page"),
+    "json": ('[{"date": "2022-07-20", "primary_type": "THEFT"}]', "JSON"),
+    "cut in a row": (GOOD[: MIDDLE_LINE + 40], "row 121: the file ends in the middle"),
+    "cut in the last field": (GOOD[:-8], "row 240: the file ends in the middle"),
+    "cut at a line end": (GOOD[:MIDDLE_LINE], "shrink from 240 rows to 120"),
+    "missing month": (
+        [row for row in GOOD_ROWS if row["Date"][:2] != "09"],
+        "2022-09-01 to 2022-09-30",
+    ),
+    "quote never closed": (NO_POINTS.replace("JF20,", '"JF20,'), "row 20: a stray quote"),
+    "quote left open in the last field": (GOOD.replace(')"\n5,', ")\n5,"), "row 4: a stray quote"),
+    "two quotes in one column": (
+        NO_POINTS.replace("JF20,", '"JF20,').replace("JF30,", 'JF30",'),
+        "row 20: a stray quote",
+    ),
+    "no required column": ([crime(without=["Date"])], "no column Date"),
+    "many rejected": ([*GOOD_ROWS, *crimes(21, 900, Date="44762")], "21 of its 261 rows"),
+    "many nulled": (
+        crimes(21, Ward="x") + crimes(83, 22) + crimes(99, 200, Ward=""),
+        "21 of the 104",
+    ),
+    "no dates in common": (crimes(5, day=date(2015, 1, 20)), "No crime has weather"),
+    "all rejected": (crimes(2, Primary_Type=""), "every row was rejected"),
+}
+
+
+@pytest.mark.parametrize("case", BAD_FILES)
+def test_a_bad_file_changes_nothing(project, case):
+    content, cause = BAD_FILES[case]
+    project.publish(GOOD, weather_days(120))
+    before = tables(project)
+    message = project.stops(content)
+    assert "crime.csv" in message
+    assert cause in message
+    assert tables(project) == before
+
+
+def test_dirt_at_the_limits_passes(project):
+    account = project.publish(crimes(20, Date="?") + crimes(20, 21, Ward="x")).account
+    assert (account.rejected, account.nulled) == (20, 20)
+    account = project.publish(crimes(21, Date="?") + crimes(1029, 22)).account
+    assert account.rejected == 21
+
+
+def test_the_limits_hold_for_each_file_on_its_own(project):
+    project.write("in/large.csv", crimes(2000))
+    project.write("in/small.csv", crimes(30, 3000, Date="?"))
+    assert project.stops(crime_source="in").startswith("small.csv: 30 of its 30 rows")
+
+
+@pytest.mark.parametrize("source", ["nowhere.csv", "nowhere/*.csv"])
+def test_a_missing_source_is_named(project, source):
+    message = project.stops(crime_source=source)
+    assert f"{source}: no such file" in message
+    assert "CW_CRIME_SOURCE" in message
+
+
+def without_days(rows, offsets):
+    gone = {f"{DAY + timedelta(offset):%m/%d/%Y}" for offset in offsets}
+    return [row for row in rows if row["Date"][:10] not in gone]
+
+
+@pytest.mark.parametrize(
+    ("each", "lost", "allowed"),
+    [
+        (50, range(7), True),
+        (50, [7], False),
+        (49, range(30, 37), True),
+        (1, range(8), False),
+    ],
+)
+def test_which_days_may_be_lost(project, each, lost, allowed):
+    rows = crimes_by_day(days=100, each=each)
+    project.publish(rows, weather_days(100))
+    project.write("crime.csv", without_days(rows, lost))
+    if not allowed:
+        assert "CW_ALLOW_SHRINK=1" in project.stops()
+    merge = project.publish(allow_shrink=not allowed)
+    assert merge.published.lost_days == [DAY + timedelta(offset) for offset in lost]
+
+
+def test_a_tenth_of_the_rows_may_be_lost_and_no_more(project):
+    project.publish(crimes(100))
+    assert "from 100 rows to 89" in project.stops(crimes(89))
+    assert project.publish(crimes(90)).account.published == 90
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("day_first", "sometimes"), ("temp_unit", "K"), ("encoding", "morse"), ("database_url", "x")],
+)
+def test_a_bad_setting_is_named(project, setting, value):
+    assert f"CW_{setting.upper()}" in project.stops([crime()], **{setting: value})
