@@ -27,3 +27,12 @@ def to_array(column: pd.Series | pa.ChunkedArray) -> pa.Array:
 def to_mask(flags: pd.Series | pa.Array) -> np.ndarray:
     """Booleans as NumPy's, with null as false."""
     return to_array(flags).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def lowest_byte(text: pa.Array) -> int:
+    """A test for control characters that is far quicker than a search of each value."""
+    if not len(text):
+        return 255
+    _, offsets, characters = text.buffers()
+    start, end = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
+    return int(np.frombuffer(characters or b"", np.uint8)[start:end].min(initial=255))

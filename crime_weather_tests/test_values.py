@@ -29,7 +29,8 @@ def parse(parser, spellings):
         (
             values.parse_double,
             {"41.5": 41.5, "41,5": 41.5, "4.15e1": 41.5, "\N{MINUS SIGN}87.5": -87.5, " 1 ": 1}
-            | dict.fromkeys(["", "N/A", "inf", "NaN", "1,2,3", "1e999", "(87.5)"]),
+            | dict.fromkeys(["", "N/A", "inf", "NaN", "1,2,3", "1e999", "(87.5"])
+            | {"(87.5)": -87.5, "87.5-": -87.5},
         ),
         (values.parse_double, {"41.5": 41.5, "inf": None, "nan": None}),
         (
@@ -38,7 +39,10 @@ def parse(parser, spellings):
             | dict.fromkeys(["false", "False", "N", "0", "no", "FAUX"], False)
             | dict.fromkeys(["", "NaN", "2", "maybe"]),
         ),
-        (values.parse_text, {"\xa0A\xa0B ": "A B", "e\N{COMBINING ACUTE ACCENT}": "é", " ": None}),
+        (
+            values.parse_text,
+            {"\xa0A\xa0B ": "A B", "e\N{COMBINING ACUTE ACCENT}": "é", " ": None, "A\0": "A"},
+        ),
     ],
 )
 def test_spellings(parser, expected):

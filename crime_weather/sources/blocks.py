@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from crime_weather.frames import to_array, to_mask
+from crime_weather.frames import lowest_byte, to_array, to_mask
 from crime_weather.schemas.columns import TEXT
 from crime_weather.sources import limits
 from crime_weather.sources.header import Header
@@ -116,7 +115,7 @@ def _spans_lines(text: str) -> bool:
 def _with_plain_line_breaks(cells: pa.Table, layout: Layout) -> pa.Table:
     """Spells quoted line breaks as LF, having made sure that no rows hide between them."""
     for position, column in enumerate(cells.columns):
-        if not any(map(_has_control_characters, column.chunks)):
+        if all(lowest_byte(chunk) > ord("\r") for chunk in column.chunks):
             continue
         text = pc.replace_substring(
             pc.replace_substring(to_array(column), "\r\n", "\n"), "\r", "\n"
@@ -129,11 +128,3 @@ def _with_plain_line_breaks(cells: pa.Table, layout: Layout) -> pa.Table:
             raise BrokenRecord(_STRAY_QUOTE, int(swallowed.argmax()) + 1)
         cells = cells.set_column(position, str(position), text)
     return cells
-
-
-def _has_control_characters(text: pa.Array) -> bool:
-    if not len(text):
-        return False
-    _, offsets, characters = text.buffers()
-    end = np.frombuffer(offsets, np.int32)[text.offset + len(text)]
-    return bool(end) and np.frombuffer(characters, np.uint8, end).min() <= ord("\r")

@@ -8,6 +8,7 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.frames import lowest_byte
 from crime_weather.schemas.columns import BIGINT, BOOLEAN, DECIMAL, DOUBLE, INTEGER, TEXT
 
 Parser = Callable[[pa.Array], pa.Array]
@@ -21,6 +22,8 @@ FALSE_WORDS = ["false", "f", "n", "no", "0", "0.0", "0,0"]
 FALSE_WORDS += ["falsch", "faux", "falso", "onwaar", "fałsz"]
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
+# Negative numbers in a spreadsheet's accounting formats.
+_ACCOUNTING = r"^(?:\(([\d.]+)\)|([\d.]+)-)$"
 # One point is a decimal point, so points group digits only where there are several.
 _GROUPED = r"^[1-9]\d{0,2}(([, ']\d{3})+(\.0+)?|(\.\d{3}){2,}(,0+)?)$"
 _LONGEST_BIGINT = 18
@@ -60,6 +63,9 @@ def as_ascii(text: pa.Array) -> pa.Array:
 
 def parse_text(text: pa.Array) -> pa.Array:
     """Trims, and gives text that looks the same the same bytes, so that it groups together."""
+    if lowest_byte(text) == 0:
+        # Padding from fixed-width exports, which PostgreSQL cannot store.
+        text = pc.replace_substring(text, "\0", "")
     text = _outside_ascii(text, lambda v: normalize("NFC", v).replace("\xa0", " ").strip())
     text = pc.ascii_trim_whitespace(text)
     return only_where(pc.not_equal(pc.binary_length(text), 0), text)
@@ -130,7 +136,10 @@ def _outside_ascii(text: pa.Array, respell: Callable[[str], str]) -> pa.Array:
 
 def _number_text(text: pa.Array) -> pa.Array:
     digits = pc.replace_substring(as_ascii(text), ",", ".")
-    return only_where(pc.match_substring_regex(digits, _NUMBER), digits)
+    readable = pc.match_substring_regex(digits, _NUMBER)
+    if pc.match_substring_regex(digits.filter(pc.invert(readable)), _ACCOUNTING).true_count:
+        return _number_text(pc.replace_substring_regex(digits, _ACCOUNTING, r"-\1\2"))
+    return only_where(readable, digits)
 
 
 def _parse_dressed_whole(text: pa.Array) -> pa.Array:
