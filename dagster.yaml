@@ -5,3 +5,7 @@ telemetry:
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+
+retention:
+  sensor:
+    purge_after_days: 7

@@ -7,3 +7,11 @@ class Stop(Exception):
     def __init__(self, message: str, check: str | None = None) -> None:
         super().__init__(message)
         self.check = check  # The asset check that this stop fails, if any.
+
+
+class PassingFault(Stop):
+    """A stop that may be gone in a while, such as a lost connection. Bad data is never one."""
+
+    def __init__(self, message: str, attempts: int = 3) -> None:
+        super().__init__(message)
+        self.attempts = attempts  # How many tries in a row it is worth.

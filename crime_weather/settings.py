@@ -2,15 +2,31 @@
 
 import codecs
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+import certifi
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
 from crime_weather.errors import Stop
 
 DEFAULT_DATABASE_URL = "duckdb:///data/warehouse.duckdb"
+
+# A URL's password, a key or signature among other fields, or a token on its own.
+_SECRET_PART = re.compile(r"://[^:/]*:(.+)@|(?i:password|key|sig)=([^;&]+)|^([\w-]+)$")
+# A shorter one would blot out ordinary words, and so give itself away.
+_SHORTEST_SECRET = 6
 
 # Where a setting can be given: also in the Launchpad, and there only for runs started by hand.
 Scope = Literal["environment", "launchpad", "one run"]
@@ -24,13 +40,20 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     crime_source: str = setting(
-        "data/CrimeData.csv", "The crimes: a file, folder or glob.", "launchpad"
+        "data/CrimeData.csv",
+        "The crimes: a file, folder or glob; or `az://container/path`.",
+        "launchpad",
     )
     weather_source: str = setting(
-        "data/WeatherData.csv", "The daily weather: a file, folder or glob.", "launchpad"
+        "data/WeatherData.csv",
+        "The daily weather: a file, folder or glob; or `az://container/path`.",
+        "launchpad",
     )
     database_url: SecretStr = setting(
         SecretStr(DEFAULT_DATABASE_URL), "The SQLAlchemy URL of the database to publish to."
+    )
+    database_ca_file: FilePath | None = setting(
+        None, "The authority that signed the database's certificate, if it is not a public one."
     )
     database_schema: str = setting(
         "dbo", "The schema that takes the `dbo` tables.", "launchpad", alias="schema"
@@ -52,6 +75,25 @@ class Settings(BaseModel):
     encoding: str = setting(
         "utf-8", "The encoding of text files, such as `cp1252` or `utf-16`.", "launchpad"
     )
+    azure_storage_connection_string: SecretStr | None = setting(
+        None, "For `az://` addresses: a connection string with a key or a SAS."
+    )
+    azure_account_url: SecretStr | None = setting(
+        None, "Or the account's URL: with a SAS, or alone for Azure's default credential."
+    )
+    alert_url: SecretStr | None = setting(
+        None, "A Slack or Teams webhook that is told of failures and stale data."
+    )
+    heartbeat_url: SecretStr | None = setting(None, "Called after each success of the main job.")
+    stale_days: int = setting(
+        3, "Alert when the newest merged date has not advanced for longer than this.", ge=0
+    )
+    quiet_seconds: float = setting(
+        45, "How long changed sources must stay still before a sensor starts a run.", ge=0
+    )
+    retry_wait_seconds: float = setting(
+        5, "The first wait after a passing fault. Later waits are multiples of it.", ge=0
+    )
     batch_bytes: int = setting(
         32 * 2**20, "How much text each core works on at a time.", gt=0, le=2**30
     )
@@ -70,6 +112,21 @@ class Settings(BaseModel):
     def _either_case(cls, unit: str | None) -> str | None:
         return unit and unit.upper()
 
+    @property
+    def trusted_certificates(self) -> str:
+        return str(self.database_ca_file.absolute()) if self.database_ca_file else certifi.where()
+
+    def without_secrets(self, text: str) -> str:
+        """For text from a library or a server, which may quote what it was sent."""
+        secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        parts = [
+            part for secret in secrets for found in _SECRET_PART.findall(secret) for part in found
+        ]
+        for part in sorted({*parts, *map(unquote, parts)}, key=len, reverse=True):
+            if len(part) >= _SHORTEST_SECRET:
+                text = text.replace(part, "***")
+        return text
+
     @classmethod
     def names(cls, *scopes: Scope) -> dict[str, str]:
         """The settings in these scopes (by default all), each with its meaning."""
@@ -80,9 +137,9 @@ class Settings(BaseModel):
         }
 
     @classmethod
-    def load(cls, overrides: Mapping[str, Any] | None = None) -> Self:
+    def load(cls, overrides: Mapping[str, Any] | None = None, only: Iterable[str] = ()) -> Self:
         """The environment's settings with `overrides` on top. An empty variable counts as unset."""
-        given = {name: os.environ.get(variable(name), "").strip() for name in cls.names()}
+        given = {name: os.environ.get(variable(name), "").strip() for name in only or cls.names()}
         given = {name: value for name, value in given.items() if value}
         try:
             return cls.model_validate({**given, **(overrides or {})})
@@ -93,4 +150,5 @@ class Settings(BaseModel):
 
 
 def variable(name: str) -> str:
-    return f"CW_{name.upper()}"
+    # Azure's own tools know the connection string by this name.
+    return name.upper() if name.startswith("azure_storage") else f"CW_{name.upper()}"

@@ -1,5 +1,6 @@
 """What the steps of one run share: settings, the work folder and its lock, and the sources."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import date, datetime
@@ -9,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from crime_weather.errors import Stop
+from crime_weather.errors import PassingFault, Stop
 from crime_weather.progress import log
 from crime_weather.settings import Settings, variable
 from crime_weather.shipped_files import SAMPLE
@@ -18,14 +19,21 @@ from crime_weather.sources.local import LocalSource
 from crime_weather.staging import Stage
 from crime_weather.transforms.dates import CHICAGO
 
+MAIN_FLOW = "crime_weather"
+FLOW_TAG = "crime_weather/flow"
 # The sources that belong together. They fall back on the sample together or not at all.
 SOURCE_GROUPS = [("crime_source", "weather_source")]
 
 
 class Workspace(ExitStack):
-    def __init__(self, overrides: Mapping[str, Any] | None = None, run_id: str = "") -> None:
+    def __init__(
+        self, overrides: Mapping[str, Any] | None = None, run_id: str = "", unattended: bool = False
+    ) -> None:
         super().__init__()
-        self.run_id = run_id
+        self.run_id, self.unattended = run_id, unattended
+        # For each flow that this run has worked on: whether it published, and why steps failed.
+        self.published: set[str] = set()
+        self.failures: defaultdict[str, list[str]] = defaultdict(list)
         self.today: date = datetime.now(CHICAGO).date()
         self._overrides = overrides
         self._listings: dict[str, Listing] = {}
@@ -37,10 +45,14 @@ class Workspace(ExitStack):
     def stage(self, asset: str) -> Stage:
         return Stage(self.locked_folder / "staging", asset)
 
+    @property
+    def folder(self) -> Path:
+        return self.settings.work_dir.expanduser().absolute()
+
     @cached_property
     def locked_folder(self) -> Path:
         """The work folder, held until the run ends. The system frees the lock of a killed run."""
-        folder = self.settings.work_dir.expanduser().absolute()
+        folder = self.folder
         lock = FileLock(folder / "run.lock", thread_local=False)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +62,7 @@ class Workspace(ExitStack):
                 log.info(f"Waiting for another run to finish with {folder}")
                 lock.acquire(self.settings.lock_wait_seconds)
         except Timeout:
-            raise Stop(
+            raise PassingFault(
                 f"Another run still has the work folder {folder} after "
                 f"{self.settings.lock_wait_seconds:g} seconds. Run again when it has finished."
             ) from None
@@ -66,19 +78,38 @@ class Workspace(ExitStack):
             for name in group
         )
 
+    def describe(self, setting: str) -> str:
+        sample = " (the made-up sample)" if self.falls_back_on_sample(setting) else ""
+        return self.address(setting) + sample
+
     def address(self, setting: str) -> str:
         """Where a source setting points."""
         address = getattr(self.settings, setting)
+        # Not quoted in the message, since such an address tends to hold a SAS.
+        if "://" in address and (not address.startswith("az://") or "sig=" in address):
+            raise Stop(
+                f"{variable(setting)} must be a path, or az://container/path with the credentials "
+                "in AZURE_STORAGE_CONNECTION_STRING or CW_AZURE_ACCOUNT_URL."
+            )
         return str(SAMPLE / Path(address).name) if self.falls_back_on_sample(setting) else address
 
     def source(self, setting: str) -> Source:
-        return LocalSource(self.address(setting))
+        address = self.address(setting)
+        if address.startswith("az://"):
+            # Azure's libraries take a second to import.
+            from crime_weather.sources.blob import BlobSource
+
+            return BlobSource(address, self.settings, self.folder / "downloads" / setting)
+        return LocalSource(address)
 
     def listing(self, setting: str) -> Listing:
         """The source's files. They are listed once, so all steps of a run see the same ones."""
         if setting not in self._listings:
             try:
                 self._listings[setting] = self.source(setting).list()
-            except (Stop, OSError) as error:
-                raise Stop(f"{error} ({variable(setting)})") from None
+            except OSError as error:
+                raise Stop(f"{variable(setting)} cannot be listed: {error}") from None
+            except Stop as stop:
+                stop.args = (f"{stop} ({variable(setting)})",)
+                raise
         return self._listings[setting]

@@ -42,6 +42,7 @@ class Project:
             "weather_source": folder / "weather.csv",
             "database_url": f"duckdb:///{folder / 'data' / 'warehouse.duckdb'}",
             "work_dir": folder / "data" / "output",
+            "retry_wait_seconds": 0.01,
         }
         self.write("weather.csv", weather_days())
 
@@ -121,10 +122,12 @@ class Project:
             result = connection.execute(sa.text(statement))
             return [dict(row) for row in result.mappings()] if result.returns_rows else None
 
-    def table(self, name, schema="dbo"):
+    def name(self, table):
+        return f'{self.settings.get("schema", "dbo")}."{table}"'
+
+    def table(self, name):
         """The rows, in an order that depends on their values alone."""
-        rows = self.sql(f'SELECT * FROM {schema}."{name}"')
-        return in_order(rows)
+        return in_order(self.sql(f"SELECT * FROM {self.name(name)}"))
 
     def merged(self):
         return self.table("CrimeWeatherMerged")

@@ -75,12 +75,12 @@ def test_rejected_rows_are_noted_once_with_their_place(project):
     assert project.issues("row", "column", "value", "rule") == [
         (2, None, "2,too few", "wrong_field_count"),
         (3, "Date", "soon", "unreadable"),
-        (4, "Date", "", "blank"),
+        (4, "Date", None, "blank"),
         (5, "Date", "12/31/2000 11:59:00 PM", "before_2001"),
         (6, "Date", "07/20/2199 01:00:00 AM", "after_tomorrow"),
         (7, "Date", "02/30/2022 01:00:00 AM", "unreadable"),
-        (8, "Primary Type", " ", "blank"),
-        (9, "ID", "", "blank"),
+        (8, "Primary Type", None, "blank"),
+        (9, "ID", None, "blank"),
         (10, "ID", "1.2E+07", "unreadable"),
         (11, None, "11" + ",x" * 22, "wrong_field_count"),
     ]

@@ -1,7 +1,10 @@
 """The main job, from the two sources to `dbo.CrimeWeatherMerged`."""
 
+from datetime import timedelta
+
 import dagster as dg
 
+from crime_weather.alerts import Alerts
 from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, parsed_from, pipeline_asset, warning
 from crime_weather.assets.raw import raw_asset
@@ -11,25 +14,25 @@ from crime_weather.schemas.weather import WEATHER, WEATHER_READINGS
 from crime_weather.staging import Manifest
 from crime_weather.steps.crime import format_crime
 from crime_weather.steps.merging import merge_and_publish
-from crime_weather.steps.publishing import ACCOUNT_CHECK
+from crime_weather.steps.publishing import ACCOUNT_CHECK, is_sample
 from crime_weather.steps.reading import RawManifest
 from crime_weather.steps.weather import format_weather
 from crime_weather.transforms.misread import READABLE_CHECK
 from crime_weather.warehouse.publish import SHRINK_CHECK
 from crime_weather.wording import counted, date_ranges
+from crime_weather.workspace import MAIN_FLOW
 
-GROUP = "crime_weather"
 WEATHER_CHECK = "crimes_have_weather"
 
-raw_crime = raw_asset("raw_crime", "crime_source", CRIME, "The crimes", GROUP)
-raw_weather = raw_asset("raw_weather", "weather_source", WEATHER_READINGS, "The weather", GROUP)
+raw_crime = raw_asset("raw_crime", "crime_source", CRIME, "The crimes", MAIN_FLOW)
+raw_weather = raw_asset("raw_weather", "weather_source", WEATHER_READINGS, "The weather", MAIN_FLOW)
 
 
 @pipeline_asset(
     CRIME,
+    MAIN_FLOW,
     blocking=(READABLE_CHECK,),
     lineage=parsed_from("raw_crime", CRIME),
-    group_name=GROUP,
     kinds={"pandas", "pandera"},
 )
 def formatted_crime(workspace: Run, raw_crime: RawManifest) -> Events:
@@ -40,9 +43,9 @@ def formatted_crime(workspace: Run, raw_crime: RawManifest) -> Events:
 
 @pipeline_asset(
     WEATHER,
+    MAIN_FLOW,
     blocking=(READABLE_CHECK,),
     lineage=parsed_from("raw_weather", WEATHER),
-    group_name=GROUP,
     kinds={"pandas", "pandera"},
 )
 def formatted_weather(workspace: Run, raw_weather: RawManifest) -> Events:
@@ -62,6 +65,7 @@ def formatted_weather(workspace: Run, raw_weather: RawManifest) -> Events:
 
 @pipeline_asset(
     MERGED,
+    MAIN_FLOW,
     blocking=(ACCOUNT_CHECK,),
     warnings={
         WEATHER_CHECK: "Every crime's day has weather. The others are left out, and counted.",
@@ -69,8 +73,8 @@ def formatted_weather(workspace: Run, raw_weather: RawManifest) -> Events:
     },
     lineage={name: [("formatted_crime", name)] for name in CRIME.columns}
     | {published: [("formatted_weather", name)] for name, published in WEATHER_COLUMNS.items()},
-    group_name=GROUP,
     kinds={"pandas", "pandera", "sql"},
+    freshness_policy=dg.FreshnessPolicy.time_window(timedelta(hours=50), timedelta(hours=26)),
 )
 def crime_weather_merged(
     workspace: Run, formatted_crime: Manifest, formatted_weather: Manifest
@@ -78,6 +82,8 @@ def crime_weather_merged(
     """Each crime with its day's weather, published as `dbo.CrimeWeatherMerged`."""
     merge = merge_and_publish(workspace, "crime_weather_merged", formatted_crime, formatted_weather)
     account, published, unmatched = merge.account, merge.published, merge.unmatched_days
+    if not is_sample(merge.manifest):
+        Alerts().merged(merge.days, unmatched, workspace.today)
     yield dg.AssetCheckResult(
         check_name=ACCOUNT_CHECK, passed=account.adds_up, description=str(account)
     )

@@ -1,23 +1,27 @@
 """Declares an asset from its schema, so that the UI's columns, lineage and checks follow it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import dagster as dg
 
-from crime_weather.assets.resources import plain_failure
-from crime_weather.errors import Stop
+from crime_weather.assets.resources import failure
+from crime_weather.errors import PassingFault, Stop
+from crime_weather.progress import log
 from crime_weather.schemas.columns import MALFORMED, Schema, traits, type_name
 from crime_weather.schemas.validation import SCHEMA_CHECK
 from crime_weather.steps.publishing import ACCOUNT_CHECK
 from crime_weather.transforms.misread import READABLE_CHECK
-from crime_weather.workspace import Workspace
+from crime_weather.workspace import FLOW_TAG, Workspace
 
 Events = Iterator[dg.AssetCheckResult | dg.Output[Any]]
 Run = dg.ResourceParam[Workspace]
 # For each column, the upstream assets' columns that it comes from.
 Lineage = Mapping[str, list[tuple[str, str]]]
+
+# Nobody is there to start an unattended run again, so its step waits some minutes and does.
+UNATTENDED_RETRIES = 2
 
 BLOCKING_CHECKS = {
     SCHEMA_CHECK: "Every batch passed the Pandera schema before it was staged or published.",
@@ -28,6 +32,7 @@ BLOCKING_CHECKS = {
 
 def pipeline_asset(
     schema: Schema,
+    flow: str,
     *,
     blocking: tuple[str, ...] = (),
     warnings: Mapping[str, str] | None = None,
@@ -47,28 +52,27 @@ def pipeline_asset(
 
         @wraps(body)
         def run(workspace: Workspace, **inputs: Any) -> Events:
-            try:
-                workspace.stage(name).withdraw()
-                *results, output = body(workspace, **inputs)
-            except Stop as stop:
-                cause = stop
-            except OSError as error:
-                cause = Stop(f"A file cannot be read or written: {error}")
-            else:
-                reported = {r.check_name for r in results if isinstance(r, dg.AssetCheckResult)}
-                for check in blocking:
-                    if check not in reported:
-                        yield dg.AssetCheckResult(check_name=check, passed=True)
-                yield from (*results, output)
-                return
-            if cause.check in checks:
-                yield dg.AssetCheckResult(
-                    check_name=cause.check, passed=False, description=str(cause)
-                )
-            raise plain_failure(cause)
+            outcome = _attempt(workspace, flow, name, partial(body, workspace, **inputs))
+            if isinstance(outcome, Stop):
+                if outcome.check in checks:
+                    yield dg.AssetCheckResult(
+                        check_name=outcome.check, passed=False, description=str(outcome)
+                    )
+                raise failure(workspace, flow, outcome)
+            reported = {
+                event.check_name for event in outcome if isinstance(event, dg.AssetCheckResult)
+            }
+            for check in blocking:
+                if check not in reported:
+                    yield dg.AssetCheckResult(check_name=check, passed=True)
+            yield from outcome
+            if "sql" in options["kinds"]:
+                workspace.published.add(flow)
 
         return dg.asset(
             name=name,
+            group_name=flow,
+            op_tags={FLOW_TAG: flow},
             check_specs=[
                 dg.AssetCheckSpec(
                     check, asset=name, description=meaning, blocking=check in blocking
@@ -80,6 +84,29 @@ def pipeline_asset(
         )(run)
 
     return declare
+
+
+def _attempt(
+    workspace: Workspace, flow: str, name: str, body: Callable[[], Events]
+) -> list[Any] | Stop:
+    try:
+        workspace.stage(name).withdraw()
+        return list(body())
+    except PassingFault as fault:
+        retries = dg.AssetExecutionContext.get().retry_number
+        if not workspace.unattended or retries >= UNATTENDED_RETRIES:
+            return fault
+        log.warning(str(fault))
+    except Stop as stop:
+        return stop
+    except OSError as error:
+        return Stop(f"A file cannot be read or written: {error}")
+    except Exception as error:
+        workspace.failures[flow].append(
+            f"{name} ended in {type(error).__name__}. See the Dagster UI."
+        )
+        raise
+    raise dg.RetryRequested(UNATTENDED_RETRIES, 60 * workspace.settings.retry_wait_seconds)
 
 
 def warning(check: str, finding: str | None, otherwise: str) -> dg.AssetCheckResult:

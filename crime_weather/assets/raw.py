@@ -13,15 +13,13 @@ from crime_weather.wording import some_of
 COLUMNS_CHECK = "has_every_column"
 
 
-def raw_asset(
-    name: str, setting: str, schema: Schema, what: str, group: str
-) -> dg.AssetsDefinition:
+def raw_asset(name: str, setting: str, schema: Schema, what: str, flow: str) -> dg.AssetsDefinition:
     @pipeline_asset(
         as_text(schema),
+        flow,
         name=name,
         description=f"{what} in `{variable(setting)}`, as text. An unchanged file is read once.",
         warnings={COLUMNS_CHECK: "Each file has the optional columns too. An absent one is null."},
-        group_name=group,
         kinds={"csv", "parquet", "excel"},
     )
     def raw(workspace: Run) -> Events:
@@ -43,7 +41,7 @@ def raw_asset(
             manifest,
             metadata={
                 **metadata.staged(workspace.stage(name), manifest),
-                "source": workspace.address(setting),
+                "source": workspace.describe(setting),
                 "files parsed": manifest.files_parsed,
                 **{label: some_of(names, 100) for label, names in lists.items() if names},
             },

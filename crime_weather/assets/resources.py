@@ -1,14 +1,16 @@
 """Hands Dagster the run's workspace, and the IO manager that passes manifests between assets."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 
+from crime_weather.alerts import Alerts
 from crime_weather.errors import Stop
 from crime_weather.settings import Settings
 from crime_weather.staging import Manifest
-from crime_weather.workspace import Workspace
+from crime_weather.workspace import FLOW_TAG, MAIN_FLOW, Workspace
 
 _TRIGGER_TAGS = {"dagster/schedule_name", "dagster/sensor_name"}
 
@@ -31,10 +33,24 @@ def _launchpad_fields() -> dict[str, dg.Field]:
 )
 def workspace(context: dg.InitResourceContext) -> Iterator[Workspace]:
     overrides: dict[str, Any] = dict(context.resource_config)
-    if context.run and not _TRIGGER_TAGS.isdisjoint(context.run.tags):
+    run = context.run
+    assert run
+    unattended = not _TRIGGER_TAGS.isdisjoint(run.tags)
+    if unattended:
         overrides = dict.fromkeys(Settings.names("one run"), False) | overrides
-    with Workspace(overrides, context.run.run_id if context.run else "") as held:
+    with Workspace(overrides, run.run_id, unattended) as held:
         yield held
+        # From the run itself, so that it needs no daemon.
+        with suppress(Stop):
+            _report_end(held, Alerts())
+
+
+def _report_end(run: Workspace, alerts: Alerts) -> None:
+    for flow in run.published | run.failures.keys():
+        alerts.run_ended(flow, run.failures.get(flow, []))
+    # Another flow's ping would hide that the main job has fallen silent.
+    if MAIN_FLOW in run.published - run.failures.keys():
+        alerts.heartbeat()
 
 
 class StagingIOManager(dg.IOManager):
@@ -49,8 +65,8 @@ class StagingIOManager(dg.IOManager):
             stage = self._workspace.stage(context.asset_key.to_user_string())
             return stage.manifest(context.dagster_type.typing_type)
         except Stop as stop:
-            failure = plain_failure(stop)
-        raise failure
+            cause = stop
+        raise failure(self._workspace, context.op_def.tags[FLOW_TAG], cause)
 
 
 @dg.io_manager(required_resource_keys={"workspace"}, description="Arrow parts in the work folder.")
@@ -58,8 +74,9 @@ def staging(context: dg.InitResourceContext) -> StagingIOManager:
     return StagingIOManager(context.resources.workspace)
 
 
-def plain_failure(stop: Stop) -> dg.Failure:
+def failure(run: Workspace, flow: str, stop: Stop) -> dg.Failure:
     """Raise it outside the `except`, or the UI shows the stop's stack trace as well."""
+    run.failures[flow].append(str(stop))
     return dg.Failure(str(stop), allow_retries=False)
 
 

@@ -59,6 +59,15 @@ def run() -> None:
 
 
 @commands.command()
+@with_source_flags
+def check() -> None:
+    """Try the sources and the database, and change nothing."""
+    from crime_weather.cli.check import check_all
+
+    check_all()
+
+
+@commands.command()
 @click.option("--port", default=3000, show_default=True, help="The port on 127.0.0.1.")
 def ui(port: int) -> None:
     """Start the Dagster UI and its daemon."""

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 from zipfile import BadZipFile, ZipFile
 
@@ -18,7 +18,7 @@ from crime_weather.sources import limits
 from crime_weather.sources.blocks import UNDECODABLE
 from crime_weather.sources.delimited import read_delimited
 from crime_weather.sources.header import NoHeader
-from crime_weather.sources.listing import UNREADABLE_SUFFIXES, pick_tables
+from crime_weather.sources.listing import UNREADABLE_SUFFIXES, SourceFile, pick_tables
 from crime_weather.sources.records import TextTable
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
@@ -31,13 +31,12 @@ class Reader:
     encoding: str
     batch_bytes: int
 
-    def tables(self, name: str, path: Path) -> Iterator[TextTable | str]:
+    def tables(self, file: SourceFile, stream: BinaryIO) -> Iterator[TextTable | str]:
         """Yields each table in the file, and the name of each stray.
 
         A table's batches must be taken before the next table, within `naming_faults`.
         """
-        with path.open("rb") as file:
-            yield from self._open(name, file, limits.most_unpacked(path.stat().st_size), depth=0)
+        return self._open(file.name, stream, limits.most_unpacked(file.size), depth=0)
 
     def _open(self, name: str, file: BinaryIO, most: int, depth: int) -> Iterator[TextTable | str]:
         start = file.read(4)

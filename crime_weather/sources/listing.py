@@ -1,10 +1,12 @@
 """What every kind of source has in common: named files, each with a version."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Protocol
+from pathlib import PurePosixPath
+from typing import BinaryIO
 
 from natsort import natsort_keygen, ns
 
@@ -23,6 +25,7 @@ class SourceFile:
     name: str  # Unique within its source, and short.
     location: str
     version: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,21 @@ class Listing:
     skipped: list[str]
 
 
-class Source(Protocol):
+class Source(ABC):
+    @abstractmethod
     def list(self) -> Listing:
         """The files as they are now, in the order to read them. Stops if there are none."""
 
-    def fetch(self, file: SourceFile) -> Path:
-        """A local path that holds this version of the file."""
+    @abstractmethod
+    def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
+        """This version of the file, to be read whole."""
+
+    def peek(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
+        """The same, for reading a little of it without writing anything."""
+        return self.open(file)
+
+    def forget_all_but(self, listing: Listing) -> None:  # noqa: B027
+        """Deletes the copies that the source keeps of other files, if it keeps any."""
 
 
 def is_stray(name: str) -> bool:

@@ -2,15 +2,18 @@
 
 import glob
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from crime_weather.errors import Stop
-from crime_weather.sources.listing import Listing, SourceFile, pick_tables
+from crime_weather.errors import PassingFault, Stop
+from crime_weather.sources.listing import Listing, Source, SourceFile, pick_tables
 
 
 @dataclass(frozen=True)
-class LocalSource:
+class LocalSource(Source):
     pattern: str
 
     def list(self) -> Listing:
@@ -31,18 +34,17 @@ class LocalSource:
         tables, strays = pick_tables(self.pattern, files)
         return Listing([_describe(name, files[name]) for name in tables], strays + folders)
 
-    def fetch(self, file: SourceFile) -> Path:
+    @contextmanager
+    def open(self, file: SourceFile) -> Iterator[BinaryIO]:
         path = Path(file.location)
-        if _version(path) != file.version:
-            raise Stop(f"{file.name}: it changed during the run. Run again once it is complete.")
-        return path
+        with path.open("rb") as stream:
+            yield stream
+        if _describe(file.name, path) != file:
+            raise PassingFault(f"{file.name}: it changed during the run. Run again.", attempts=1)
 
 
 def _describe(name: str, path: Path) -> SourceFile:
-    return SourceFile(name, str(path.resolve()), _version(path))
-
-
-def _version(path: Path) -> str:
     # The time of the last status change catches a copy that keeps the size and modified time.
     status = path.stat()
-    return f"{status.st_size}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
+    version = f"{status.st_size}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
+    return SourceFile(name, str(path.resolve()), version, status.st_size)

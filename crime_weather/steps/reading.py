@@ -61,15 +61,15 @@ _VALID_LAYOUTS: set[tuple[str | None, pa.Schema]] = set()
 
 
 def read_source(workspace: Workspace, asset: str, setting: str, schema: Schema) -> RawManifest:
-    settings, listing = workspace.settings, workspace.listing(setting)
-    sample = " (the made-up sample)" if workspace.falls_back_on_sample(setting) else ""
-    log.info(f"Source of {asset}: {workspace.address(setting)}{sample}")
-    store = Cache(workspace.stage(asset))
+    log.info(f"Source of {asset}: {workspace.describe(setting)}")
+    settings, source = workspace.settings, workspace.source(setting)
+    store, listing = Cache(workspace.stage(asset)), workspace.listing(setting)
     keys = {file: digest(file, settings.encoding, settings.batch_bytes) for file in listing.files}
     known = {file: raw for file, key in keys.items() if (raw := store.recall(key, RawFile))}
     new = [_InProgress(file, key) for file, key in keys.items() if file not in known]
     reader = Reader(schema, settings.encoding, settings.batch_bytes)
-    _parse(new, workspace.source(setting), reader, store.stage)
+    _parse(new, source, reader, store.stage)
+    source.forget_all_but(listing)
     known |= {file.source: file.raw for file in new}
 
     files = [known[file] for file in listing.files]
@@ -94,8 +94,8 @@ def _parse(files: list[_InProgress], source: Source, reader: Reader, stage: Stag
 
     def tasks() -> Iterator[Callable[[], Batch]]:
         for file in files:
-            with naming_faults(file.source.name):
-                for table in reader.tables(file.source.name, source.fetch(file.source)):
+            with naming_faults(file.source.name), source.open(file.source) as stream:
+                for table in reader.tables(file.source, stream):
                     if isinstance(table, str):
                         file.raw.skipped.append(table)
                         continue
@@ -126,8 +126,6 @@ def _parse(files: list[_InProgress], source: Source, reader: Reader, stage: Stag
         for table in file.raw.tables:
             if not table.rows:
                 raise Stop(f"{table.name}: it has a header but no rows. Export it again.")
-        # Stops if the file changed while it was read.
-        source.fetch(file.source)
         stage.remember(file.key, file.raw)
 
 

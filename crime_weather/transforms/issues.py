@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from crime_weather.frames import to_array, to_frame
 from crime_weather.schemas.audit import ISSUES, VALUE_EXCERPT
 from crime_weather.schemas.columns import ROW, SOURCE, TEXT, arrow_schema
+from crime_weather.transforms.values import parse_text
 
 _ARROW_SCHEMA = arrow_schema(ISSUES)
 
@@ -23,7 +24,8 @@ def entries(
 ) -> pd.DataFrame:
     """One entry for each of the `faulty` rows, which say where they came from."""
     size = len(faulty)
-    excerpts = pc.utf8_slice_codeunits(to_array(values).cast(TEXT), 0, VALUE_EXCERPT)
+    # Tidied like any text, since some databases would drop spaces and blanks on their own.
+    excerpts = parse_text(pc.utf8_slice_codeunits(to_array(values).cast(TEXT), 0, VALUE_EXCERPT))
     table = pa.table(
         {
             "source": to_array(faulty[SOURCE]),

@@ -63,6 +63,7 @@ def as_ascii(text: pa.Array) -> pa.Array:
 
 def parse_text(text: pa.Array) -> pa.Array:
     """Trims, and gives text that looks the same the same bytes, so that it groups together."""
+    text = text.fill_null("")
     if lowest_byte(text) == 0:
         # Padding from fixed-width exports, which PostgreSQL cannot store.
         text = pc.replace_substring(text, "\0", "")

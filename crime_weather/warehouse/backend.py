@@ -3,14 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
+from ipaddress import ip_address
+from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
 
+from crime_weather.errors import Stop
 from crime_weather.schemas import columns
 from crime_weather.schemas.columns import Traits
+from crime_weather.settings import Settings
 
-_SQL_TYPES: dict[pa.DataType, sa.types.TypeEngine] = {  # type: ignore[type-arg]
+SqlType = sa.types.TypeEngine[Any]
+
+# One lock for the database, since all flows share the tables of loads and fingerprints.
+LOCK_NAME = "crime-weather"
+RIGHTS_REMEDY = "The login needs the right to create tables, and to own the schema."
+
+_SQL_TYPES: dict[pa.DataType, SqlType] = {
     columns.TEXT: sa.Text(),
     columns.BOOLEAN: sa.Boolean(),
     columns.INTEGER: sa.Integer(),
@@ -23,15 +33,25 @@ _SQL_TYPES: dict[pa.DataType, sa.types.TypeEngine] = {  # type: ignore[type-arg]
 
 
 class Backend(ABC):
-    def __init__(self, url: sa.URL) -> None:
-        self.url = url
+    # What the driver raises where it is called without SQLAlchemy.
+    errors: tuple[type[BaseException], ...]
 
-    @abstractmethod
+    def __init__(self, url: sa.URL, settings: Settings) -> None:
+        self.url, self.settings = url, settings
+
+    def __str__(self) -> str:
+        """Without credentials, which can also be in the query."""
+        return self.url.set(query={}).render_as_string(hide_password=True)
+
     def connect(self) -> sa.Connection:
-        """A connection of its own, outside any pool."""
+        return sa.create_engine(self.url, poolclass=sa.NullPool).connect()
 
     @abstractmethod
-    def lock(self, connection: sa.Connection, wait_seconds: float) -> None:
+    def explain(self, error: BaseException) -> Stop:
+        """A driver's error as a stop with its remedy, or as a passing fault."""
+
+    @abstractmethod
+    def lock(self, connection: sa.Connection) -> None:
         """Keeps other runs out until the transaction ends."""
 
     @abstractmethod
@@ -40,22 +60,22 @@ class Backend(ABC):
 
     def prepare(
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
-    ) -> Callable[[], None]:
+    ) -> Callable[[], object]:
         """Does what it can before any real table is touched, and returns the rest.
 
-        Where readers see a snapshot, a long load does not hold them up, so there is nothing to do.
+        Where readers see a snapshot, a long load does not hold them up, so all of it can wait.
         """
         return partial(self.load, connection, table, batches)
 
-    def sql_type(self, column: Traits) -> sa.types.TypeEngine:  # type: ignore[type-arg]
+    def sql_type(self, column: Traits) -> SqlType:
         if pa.types.is_decimal(column.type):
             return sa.Numeric(column.type.precision, column.type.scale)
         return _SQL_TYPES[column.type]
 
 
-def quoted_columns(connection: sa.Connection, table: sa.Table) -> str:
-    return ", ".join(map(connection.dialect.identifier_preparer.quote_identifier, table.c.keys()))
-
-
-def quoted_name(connection: sa.Connection, table: sa.Table) -> str:
-    return connection.dialect.identifier_preparer.format_table(table)
+def is_this_machine(url: sa.URL) -> bool:
+    host = str(url.query.get("host") or url.host or "localhost").partition("\\")[0]
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() in ("localhost", ".", "(local)") or host.startswith("/")

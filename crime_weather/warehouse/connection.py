@@ -1,46 +1,71 @@
 """Reaches the database that the settings name."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from crime_weather.errors import Stop
+from crime_weather.retrying import patiently
 from crime_weather.settings import DEFAULT_DATABASE_URL, Settings
 from crime_weather.warehouse.backend import Backend
-from crime_weather.warehouse.duckdb_file import DuckDB
+
+T = TypeVar("T")
 
 
 class Warehouse:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.backend = _backend(settings.database_url.get_secret_value())
+        self.backend = _backend(settings.database_url.get_secret_value(), settings)
 
     def __str__(self) -> str:
-        """Without credentials, which can also be in the query."""
-        url = self.backend.url.set(query={})
-        return str(url.database) if isinstance(self.backend, DuckDB) else str(url)
+        return str(self.backend)
 
     @property
     def is_default(self) -> bool:
-        return self.backend.url == _backend(DEFAULT_DATABASE_URL).url
+        return self.backend.url == _backend(DEFAULT_DATABASE_URL, self.settings).url
 
-    @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
-        """Commits at the end, or leaves everything as it was."""
-        try:
-            with self.backend.connect() as connection, connection.begin():
-                self.backend.lock(connection, self.settings.lock_wait_seconds)
-                yield connection
-        except sa.exc.DBAPIError as error:
-            raise Stop(f"The database {self} refused: {error.orig}") from None
+    def transact(self, work: Callable[[sa.Connection], T], commit: bool = True) -> T:
+        """Does the work under the lock, all or nothing, and anew after a passing fault."""
+        errors: tuple[type[BaseException], ...] = (sa.exc.DBAPIError, *self.backend.errors)
+
+        def attempt() -> T:
+            try:
+                with self.backend.connect() as connection:
+                    self.backend.lock(connection)
+                    result = work(connection)
+                    if commit:
+                        connection.commit()
+                    return result
+            except errors as error:
+                stop = self.backend.explain(getattr(error, "orig", error))
+                stop.args = (self.settings.without_secrets(f"Database {self}: {stop}"),)
+                raise stop from None
+
+        return patiently(attempt, self.settings.retry_wait_seconds)
 
 
-def _backend(address: str) -> Backend:
+def _backend(address: str, settings: Settings) -> Backend:
+    """Imports only the driver that is needed."""
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         raise Stop(f"CW_DATABASE_URL is not a URL such as {DEFAULT_DATABASE_URL}.") from None
-    if url.get_backend_name() == "duckdb":
-        return DuckDB(url)
-    raise Stop(f"CW_DATABASE_URL must start with duckdb://, not {url.drivername}://.")
+    if "@" in (url.host or ""):
+        raise Stop("CW_DATABASE_URL has an @ in its password. Write it as %40.")
+    if url.drivername == "duckdb":
+        from crime_weather.warehouse.duckdb_file import DuckDB
+
+        return DuckDB(url, settings)
+    if url.drivername in ("mssql", "mssql+pymssql"):
+        from crime_weather.warehouse.sql_server import SqlServer
+
+        return SqlServer(url, settings)
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        from crime_weather.warehouse.postgres import Postgres
+
+        return Postgres(url, settings)
+    raise Stop(
+        "CW_DATABASE_URL must start with duckdb://, mssql+pymssql:// or postgresql+psycopg://, "
+        f"not {url.drivername}://."
+    )

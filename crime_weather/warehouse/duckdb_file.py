@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
-from crime_weather.errors import Stop
-from crime_weather.warehouse.backend import Backend, quoted_columns, quoted_name
+from crime_weather.errors import PassingFault, Stop
+from crime_weather.settings import Settings
+from crime_weather.warehouse.backend import Backend
 
 WAIT_SECONDS = 10
 # DuckDB's wording on Linux and macOS, and on Windows.
@@ -17,32 +19,36 @@ _HELD_OPEN = ("Could not set lock", "already open in", "used by another process"
 
 
 class DuckDB(Backend):
-    def __init__(self, url: sa.URL) -> None:
+    errors = (duckdb.Error,)
+
+    def __init__(self, url: sa.URL, settings: Settings) -> None:
         if url.database in (None, "", ":memory:"):
             raise Stop("CW_DATABASE_URL names no file. Use the form duckdb:///folder/name.duckdb.")
         self.path = Path(str(url.database)).expanduser().absolute()
-        super().__init__(url.set(database=str(self.path)))
+        super().__init__(url.set(database=str(self.path)), settings)
+
+    def __str__(self) -> str:
+        return str(self.path)
 
     def connect(self) -> sa.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        engine = sa.create_engine(self.url, poolclass=sa.NullPool)
-        patiently = Retrying(
+        return Retrying(
             retry=retry_if_exception(_is_held_open),
             stop=stop_after_delay(WAIT_SECONDS),
             wait=wait_fixed(0.2),
             reraise=True,
-        )
-        try:
-            return patiently(engine.connect)
-        except sa.exc.DBAPIError as error:
-            if not _is_held_open(error):
-                raise
-        raise Stop(
-            f"Another program has {self.path} open, such as Power BI, a notebook or the DuckDB "
-            f"shell, and did not let go within {WAIT_SECONDS} seconds. Close it and run again."
+        )(super().connect)
+
+    def explain(self, error: BaseException) -> Stop:
+        if not _is_held_open(error):
+            return Stop(str(error))
+        return PassingFault(
+            "Another program has it open, such as Power BI, a notebook or the DuckDB shell, and "
+            f"did not let go within {WAIT_SECONDS} seconds. Close it and run again.",
+            attempts=1,
         )
 
-    def lock(self, connection: sa.Connection, wait_seconds: float) -> None:
+    def lock(self, connection: sa.Connection) -> None:
         """An open DuckDB file is already locked against every other process."""
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
@@ -62,8 +68,8 @@ class DuckDB(Backend):
         connection.exec_driver_sql("SET preserve_insertion_order = false")
         driver = connection.connection.driver_connection
         driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
-        into = f"{quoted_name(connection, table)} ({quoted_columns(connection, table)})"
-        connection.exec_driver_sql(f"INSERT INTO {into} SELECT * FROM incoming")
+        incoming = sa.table("incoming", *map(sa.column, names))
+        connection.execute(table.insert().from_select(names, incoming.select()))
         if faults:
             raise faults[0]
 

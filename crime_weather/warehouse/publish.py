@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -35,45 +36,59 @@ class Published:
 
 def publish(warehouse: Warehouse, load: Load, main: Content, *others: Content) -> Published:
     """Changes all the tables or none. The load is recorded and guarded under `main`'s name."""
+    log.info(f"Target: {sql_table(main.schema, warehouse.backend).fullname} in {warehouse}")
+    return warehouse.transact(partial(_publish, warehouse, load, [main, *others]))
+
+
+def _publish(
+    warehouse: Warehouse, load: Load, contents: list[Content], connection: sa.Connection
+) -> Published:
     settings, backend = warehouse.settings, warehouse.backend
-    log.info(f"Target: {settings.database_schema}.{main.schema.name} in {warehouse}")
-    with warehouse.transaction() as connection:
 
-        def live(schema: Schema) -> LiveTable:
-            table = sql_table(schema, backend, settings.database_schema)
-            return LiveTable(connection, table, settings.take_over)
+    def live(schema: Schema) -> LiveTable:
+        return LiveTable(connection, sql_table(schema, backend), settings.take_over)
 
-        loads, fingerprints = live(LOADS), live(FINGERPRINTS)
-        writes = [
-            Write(connection, content, live(content.schema), fingerprints, settings.full_reload)
-            for content in (main, *others)
-        ]
-        name = writes[0].live.table.fullname
-        previous = _previous_load(connection, loads, name)
-        holds_sample = bool(previous and previous.is_sample and writes[0].live.is_ours)
-        if load.is_sample and not holds_sample and (writes[0].before or _is_foreign(writes[0])):
-            raise Stop(
-                f"{name} in {warehouse} holds real data, and the made-up sample never replaces "
-                "that. Name the sources, as for the run that loaded it."
-            )
-        before = {} if holds_sample else _by_day(writes[0].before)
-        after = _by_day({day: piece.rows for day, piece in main.slices.items()})
-        if not settings.allow_shrink and (loss := too_much_lost(before, after)):
-            raise Stop(
-                f"With {some_of(load.file_names)}, {name} would {loss}. A file may be incomplete "
-                "or missing. If that is intended, run once with CW_ALLOW_SHRINK=1.",
-                SHRINK_CHECK,
-            )
+    loads, fingerprints = live(LOADS), live(FINGERPRINTS)
+    writes = [
+        Write(connection, content, live(content.schema), fingerprints, settings.full_reload)
+        for content in contents
+    ]
+    main, name = writes[0], writes[0].live.table.fullname
+    previous = _previous_load(connection, loads, name)
+    lost = _guard(
+        warehouse, load, main, bool(previous and previous.is_sample and main.live.is_ours)
+    )
 
-        for write in writes:
-            write.prepare(backend)
-        loads.bring_up_to_date()
-        fingerprints.bring_up_to_date()
-        for write in writes:
-            write.apply()
-        counts = {**load.counts, "rows_published": main.rows, "rows_written": writes[0].rows}
-        _record(connection, loads.table, name, load, counts)
-    return Published(name, str(warehouse), writes[0].rows, lost_days(before, after))
+    for write in writes:
+        write.prepare(backend)
+    loads.bring_up_to_date()
+    fingerprints.bring_up_to_date()
+    for write in writes:
+        write.apply()
+    counts = {**load.counts, "rows_published": main.content.rows, "rows_written": main.rows}
+    _record(connection, loads.table, name, load, counts)
+    return Published(name, str(warehouse), main.rows, lost)
+
+
+def _guard(warehouse: Warehouse, load: Load, write: Write, holds_sample: bool) -> list[date]:
+    """Stops a load that would lose real data. Returns the days that it loses within bounds."""
+    if holds_sample:
+        return []
+    name = write.live.table.fullname
+    if load.is_sample and (write.before or _is_foreign(write)):
+        raise Stop(
+            f"{name} in {warehouse} holds real data, and the made-up sample never replaces that. "
+            "Name the sources, as for the run that loaded it."
+        )
+    before = _by_day(write.before)
+    after = _by_day({day: piece.rows for day, piece in write.content.slices.items()})
+    if not warehouse.settings.allow_shrink and (loss := too_much_lost(before, after)):
+        raise Stop(
+            f"With {some_of(load.file_names)}, {name} would {loss}. A file may be incomplete or "
+            "missing. If that is intended, run once with CW_ALLOW_SHRINK=1.",
+            SHRINK_CHECK,
+        )
+    return lost_days(before, after)
 
 
 def _is_foreign(write: Write) -> bool:

@@ -3,24 +3,24 @@
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from sqlalchemy.schema import CreateSchema, CreateTable, DropTable, SetTableComment
+from sqlalchemy.schema import CreateColumn, CreateSchema, CreateTable, DropTable, SetTableComment
 
 from crime_weather.errors import Stop
 from crime_weather.progress import log
 from crime_weather.schemas.columns import Schema, traits
-from crime_weather.warehouse.backend import Backend, quoted_name
+from crime_weather.warehouse.backend import Backend
 
 # In the table's comment. It goes when Data Factory drops the table and makes it anew.
 OUR_MARK = "Published by crime-weather."
 
 _COLUMNS = sa.text(
     "SELECT COLUMN_NAME FROM INFORMATION_SCHEMA.COLUMNS "
-    "WHERE TABLE_SCHEMA = :schema AND TABLE_NAME = :name"
+    "WHERE TABLE_SCHEMA = :schema AND TABLE_NAME = :name ORDER BY ORDINAL_POSITION"
 )
 _SCHEMAS = sa.text("SELECT 1 FROM INFORMATION_SCHEMA.SCHEMATA WHERE SCHEMA_NAME = :schema")
 
 
-def sql_table(schema: Schema, backend: Backend, database_schema: str) -> sa.Table:
+def sql_table(schema: Schema, backend: Backend) -> sa.Table:
     columns = (
         sa.Column(name, backend.sql_type(traits(column)), nullable=column.nullable, quote=True)
         for name, column in schema.columns.items()
@@ -30,7 +30,7 @@ def sql_table(schema: Schema, backend: Backend, database_schema: str) -> sa.Tabl
         str(schema.name),
         sa.MetaData(),
         *columns,
-        schema=database_schema,
+        schema=backend.settings.database_schema,
         comment=comment,
         quote=True,
     )
@@ -42,7 +42,7 @@ class LiveTable:
     def __init__(self, connection: sa.Connection, table: sa.Table, take_over: bool) -> None:
         self._connection, self.table = connection, table
         self._names = {"schema": table.schema, "name": table.name}
-        columns = set(connection.scalars(_COLUMNS, self._names))
+        self._columns = columns = connection.scalars(_COLUMNS, self._names).all()
         self.exists = bool(columns)
         self.is_ours = self.exists and OUR_MARK in self._comment()
         self.lacking = [column for column in table.columns if column.name not in columns]
@@ -61,10 +61,11 @@ class LiveTable:
             return
         for column in self.lacking:
             # Nullable, since the rows that are there have no value for it.
-            definition = sa.schema.CreateColumn(sa.Column(column.name, column.type, quote=True))
+            added = sa.Column(column.name, column.type, quote=True)
+            definition = CreateColumn(sa.Table(self.table.name, sa.MetaData(), added).c[0])
+            name = self._connection.dialect.identifier_preparer.format_table(self.table)
             self._connection.exec_driver_sql(
-                f"ALTER TABLE {quoted_name(self._connection, self.table)} "
-                f"ADD {definition.compile(self._connection)}"
+                f"ALTER TABLE {name} ADD {definition.compile(self._connection)}"
             )
 
     def _comment(self) -> str:
@@ -79,7 +80,8 @@ class LiveTable:
 
     def _set_aside(self) -> None:
         name = f"{self.table.name}_before_{datetime.now(UTC):%Y%m%d_%H%M%S}"
-        everything = sa.select(sa.text("*")).select_from(self.table)
+        columns = (sa.column(sa.quoted_name(name, True), sa.Text) for name in self._columns)
+        everything = sa.select(*columns).select_from(self.table)
         self._connection.execute(everything.into(name, schema=self.table.schema))
         self._connection.execute(DropTable(self.table))
         log.warning(f"Taking over {self.table.fullname}. Its rows are kept in {name}.")

@@ -29,7 +29,7 @@ class Write:
         fingerprints: LiveTable,
         full_reload: bool,
     ) -> None:
-        self._connection, self._content, self.live = connection, content, live
+        self._connection, self.content, self.live = connection, content, live
         self._fingerprints = fingerprints.table
         self._of_this_table = self._fingerprints.c.table_name == live.table.fullname
         self.before = self._rows_by_day() if live.is_ours else {}
@@ -43,7 +43,7 @@ class Write:
         self._changed = [day for day in content.slices if day not in self._unchanged]
         self._outdated = list((self.before.keys() | stored.keys()) - self._unchanged)
         self.rows = sum(content.slices[day].rows for day in self._changed)
-        self._loads: list[Callable[[], None]] = []
+        self._loads: list[Callable[[], object]] = []
 
     def prepare(self, backend: Backend) -> None:
         if self._changed:
@@ -56,20 +56,20 @@ class Write:
     def apply(self) -> None:
         table = self.live.table
         self.live.bring_up_to_date()
-        self._delete(sa.delete(table), table.c.get(self._content.day_column or ""))
+        self._delete(sa.delete(table), table.c.get(self.content.day_column or ""))
         fingerprints = sa.delete(self._fingerprints).where(self._of_this_table)
         self._delete(fingerprints, self._fingerprints.c.day)
         for load in self._loads:
             load()
         held = self._connection.scalar(sa.select(sa.func.count()).select_from(table))
-        if held != self._content.rows:
+        if held != self.content.rows:
             raise Stop(
-                f"{table.fullname} would hold {held:,} rows where {self._content.rows:,} were due, "
+                f"{table.fullname} would hold {held:,} rows where {self.content.rows:,} were due, "
                 "so the load is undone. Something else may be writing to the table."
             )
 
     def _rows_by_day(self) -> dict[date | None, int]:
-        table, day = self.live.table, self._content.day_column
+        table, day = self.live.table, self.content.day_column
         if day is None:
             rows = self._connection.scalar(sa.select(sa.func.count()).select_from(table))
             return {None: rows} if rows else {}
@@ -91,7 +91,7 @@ class Write:
 
     def _batches(self) -> Iterator[pa.Table]:
         progress = Progress(f"Writing {self.live.table.fullname}", self.rows)
-        for batch in self._content.batches(self._changed):
+        for batch in self.content.batches(self._changed):
             yield batch
             progress.add(len(batch))
 
@@ -100,7 +100,7 @@ class Write:
             [
                 [self.live.table.fullname] * len(self._changed),
                 self._changed,
-                [self._content.slices[day].fingerprint for day in self._changed],
+                [self.content.slices[day].fingerprint for day in self._changed],
             ],
             schema=arrow_schema(FINGERPRINTS),
         )

@@ -1,0 +1,32 @@
+"""Tries again after a passing fault, and after nothing else."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
+
+from crime_weather.errors import PassingFault
+from crime_weather.progress import log
+
+T = TypeVar("T")
+
+LONGEST_WAIT_SECONDS = 60
+
+
+def patiently(work: Callable[[], T], first_wait_seconds: float) -> T:
+    """Waits twice as long each time, for as many tries as the fault is worth."""
+    return Retrying(
+        retry=retry_if_exception_type(PassingFault),
+        stop=lambda state: state.attempt_number >= _fault(state).attempts,
+        wait=wait_exponential(first_wait_seconds, max=LONGEST_WAIT_SECONDS),
+        before_sleep=lambda state: log.warning(
+            f"{_fault(state)} Trying again in {state.upcoming_sleep:g} s."
+        ),
+        reraise=True,
+    )(work)
+
+
+def _fault(state: RetryCallState) -> PassingFault:
+    fault = state.outcome and state.outcome.exception()
+    assert isinstance(fault, PassingFault)
+    return fault

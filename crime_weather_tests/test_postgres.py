@@ -1,0 +1,102 @@
+"""What only a real server can show: readers, rights, locks and crashes."""
+
+from uuid import uuid4
+
+import pytest
+import sqlalchemy as sa
+
+from crime_weather.settings import Settings
+from crime_weather.warehouse import writes
+from crime_weather.warehouse.connection import Warehouse
+from crime_weather_tests.rows import crimes
+from crime_weather_tests.servers import postgres, wait_until
+
+MERGED = 'dbo."CrimeWeatherMerged"'
+
+
+def test_readers_see_the_old_table_while_a_run_loads_and_after_it_is_killed(on_postgres):
+    on_postgres.publish(crimes(2))
+    on_postgres.write("crime.csv", crimes(5))
+    # The load stalls on its last row, after the delete and the first rows.
+    on_postgres.sql(
+        "CREATE FUNCTION stall() RETURNS trigger AS $$ BEGIN PERFORM pg_sleep(2); RETURN NEW; "
+        f"END $$ LANGUAGE plpgsql; CREATE TRIGGER stall BEFORE INSERT ON {MERGED} "
+        'FOR EACH ROW WHEN (NEW."ID" = 5) EXECUTE FUNCTION stall()'
+    )
+    with on_postgres.start("run") as run:
+        wait_until(
+            lambda: on_postgres.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+        )
+        assert len(on_postgres.merged()) == 2
+        run.kill()
+    assert len(on_postgres.merged()) == 2
+    assert on_postgres.publish().published.rows_written == 5
+
+
+def test_a_database_that_dies_in_mid_load_keeps_the_old_table(
+    on_postgres, postgres_server, monkeypatch
+):
+    on_postgres.publish(crimes(2))
+    batches, seen = writes.Write._batches, []
+
+    def dying_once(write):
+        for batch in batches(write):
+            yield batch
+            if not seen:
+                postgres_server.kill()
+                postgres_server.start()
+                seen.append(len(on_postgres.merged()))
+
+    monkeypatch.setattr(writes.Write, "_batches", dying_once)
+    on_postgres.publish(crimes(50), batch_bytes=2000)
+    assert (seen, len(on_postgres.merged())) == ([2], 50)
+
+
+def test_a_run_from_another_machine_waits_for_the_lock(on_postgres):
+    with on_postgres.workspace() as other:
+        hold = Warehouse(other.settings).transact
+        message = hold(lambda _: on_postgres.stops(crimes(1), lock_wait_seconds=0.05))
+    assert "lock timeout" in message
+
+
+def test_grants_survive_and_check_names_a_missing_right(on_postgres):
+    role = f"reader_{uuid4().hex}"
+    on_postgres.publish(crimes(1))
+    on_postgres.sql(
+        f"CREATE ROLE {role} LOGIN PASSWORD 'reader'; GRANT USAGE ON SCHEMA dbo TO {role}; "
+        f"GRANT SELECT ON {MERGED} TO {role}"
+    )
+    on_postgres.publish(crimes(2), full_reload=1)
+    url = on_postgres.settings["database_url"]
+    on_postgres.settings["database_url"] = url.replace(
+        f"admin:{postgres.PASSWORD}", f"{role}:reader"
+    )
+    assert len(on_postgres.merged()) == 2
+    code, output = on_postgres.command("check")
+    assert code == 1
+    assert "FAILED  bulk load" in output
+    assert "needs the right to create tables" in output
+
+
+def test_a_wrong_password_stops_at_once_and_is_not_shown(on_postgres):
+    url = on_postgres.settings["database_url"].replace(postgres.PASSWORD, "wrong-secret")
+    on_postgres.write("crime.csv", crimes(1))
+    code, output = on_postgres.command("run", "--to", url)
+    assert code == 1
+    assert "Check the user and password" in output
+    assert "Trying again" not in output
+    history = b"".join(p.read_bytes() for p in on_postgres.folder.rglob("*") if p.is_file())
+    assert b"wrong-secret" not in history + output.encode()
+
+
+@pytest.mark.parametrize(
+    ("address", "mode"),
+    [
+        ("db.example/x", "verify-full"),
+        ("db.example/x?sslmode=require", "require"),
+        ("localhost/x", None),
+    ],
+)
+def test_another_host_must_prove_who_it_is(address, mode):
+    url: sa.URL = Warehouse(Settings(database_url=f"postgresql://u:p@{address}")).backend.url
+    assert url.query.get("sslmode") == mode
