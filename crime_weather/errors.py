@@ -12,6 +12,7 @@ class Stop(Exception):
 class PassingFault(Stop):
     """A stop that may be gone in a while, such as a lost connection. Bad data is never one."""
 
-    def __init__(self, message: str, attempts: int = 3) -> None:
+    def __init__(self, message: str, attempts: int = 3, wait_seconds: int = 0) -> None:
         super().__init__(message)
         self.attempts = attempts  # How many tries in a row it is worth.
+        self.wait_seconds = wait_seconds  # The wait that the server asked for, if it did.

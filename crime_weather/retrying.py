@@ -15,10 +15,13 @@ LONGEST_WAIT_SECONDS = 60
 
 def patiently(work: Callable[[], T], first_wait_seconds: float) -> T:
     """Waits twice as long each time, for as many tries as the fault is worth."""
+    doubling = wait_exponential(first_wait_seconds)
     return Retrying(
         retry=retry_if_exception_type(PassingFault),
         stop=lambda state: state.attempt_number >= _fault(state).attempts,
-        wait=wait_exponential(first_wait_seconds, max=LONGEST_WAIT_SECONDS),
+        wait=lambda state: min(
+            LONGEST_WAIT_SECONDS, max(doubling(state), _fault(state).wait_seconds)
+        ),
         before_sleep=lambda state: log.warning(
             f"{_fault(state)} Trying again in {state.upcoming_sleep:g} s."
         ),

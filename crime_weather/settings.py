@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import unquote
@@ -41,12 +42,12 @@ class Settings(BaseModel):
 
     crime_source: str = setting(
         "data/CrimeData.csv",
-        "The crimes: a file, folder or glob; or `az://container/path`.",
+        "The crimes: a file, folder or glob; `az://container/path`; or `portal`.",
         "launchpad",
     )
     weather_source: str = setting(
         "data/WeatherData.csv",
-        "The daily weather: a file, folder or glob; or `az://container/path`.",
+        "The weather: the same; or `noaa` or `visualcrossing`.",
         "launchpad",
     )
     database_url: SecretStr = setting(
@@ -80,6 +81,20 @@ class Settings(BaseModel):
     )
     azure_account_url: SecretStr | None = setting(
         None, "Or the account's URL: with a SAS, or alone for Azure's default credential."
+    )
+    start_date: date = setting(date(2018, 1, 1), "The first day that feeds fetch.", "launchpad")
+    end_date: date | None = setting(
+        None, "The last day that feeds fetch. It is yesterday unless set earlier.", "launchpad"
+    )
+    portal_url: str = setting("https://data.cityofchicago.org", "The host of the `portal` feed.")
+    portal_token: SecretStr | None = setting(None, "A Socrata app token, to be throttled less.")
+    noaa_url: str = setting("https://www.ncei.noaa.gov", "The host of the `noaa` feed.")
+    visualcrossing_url: str = setting(
+        "https://weather.visualcrossing.com", "The host of the `visualcrossing` feed."
+    )
+    visualcrossing_key: SecretStr | None = setting(None, "Your Visual Crossing key.")
+    visualcrossing_quota: int = setting(
+        1000, "The records that your Visual Crossing plan allows in a day.", gt=0
     )
     alert_url: SecretStr | None = setting(
         None, "A Slack or Teams webhook that is told of failures and stale data."

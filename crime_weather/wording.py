@@ -11,16 +11,19 @@ def some_of(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def spans(days: Iterable[date]) -> list[tuple[date, date]]:
+    """The first and last day of each unbroken run."""
+    runs: list[tuple[date, date]] = []
+    for day in sorted(days):
+        continues = runs and day - runs[-1][1] == timedelta(days=1)
+        runs.append((runs.pop()[0] if continues else day, day))
+    return runs
+
+
 def date_ranges(days: Iterable[date], most: int = 10) -> str:
     """`2020-01-01 to 2020-01-31, 2020-03-05`"""
-    spans: list[list[date]] = []
-    for day in sorted(days):
-        if spans and day - spans[-1][1] == timedelta(days=1):
-            spans[-1][1] = day
-        else:
-            spans.append([day, day])
     return some_of(
-        (first if first == last else f"{first} to {last}" for first, last in spans), most
+        (first if first == last else f"{first} to {last}" for first, last in spans(days)), most
     )
 
 

@@ -14,6 +14,9 @@ from crime_weather.errors import PassingFault, Stop
 from crime_weather.progress import log
 from crime_weather.settings import Settings, variable
 from crime_weather.shipped_files import SAMPLE
+from crime_weather.sources.feeds.feed import Feed
+from crime_weather.sources.feeds.portal import Portal
+from crime_weather.sources.feeds.weather import Noaa, VisualCrossing
 from crime_weather.sources.listing import Listing, Source
 from crime_weather.sources.local import LocalSource
 from crime_weather.staging import Stage
@@ -23,6 +26,11 @@ MAIN_FLOW = "crime_weather"
 FLOW_TAG = "crime_weather/flow"
 # The sources that belong together. They fall back on the sample together or not at all.
 SOURCE_GROUPS = [("crime_source", "weather_source")]
+FEEDS: dict[tuple[str, str], type[Feed]] = {
+    ("crime_source", Portal.name): Portal,
+    ("weather_source", Noaa.name): Noaa,
+    ("weather_source", VisualCrossing.name): VisualCrossing,
+}
 
 
 class Workspace(ExitStack):
@@ -100,6 +108,8 @@ class Workspace(ExitStack):
             from crime_weather.sources.blob import BlobSource
 
             return BlobSource(address, self.settings, self.folder / "downloads" / setting)
+        if feed := FEEDS.get((setting, address)):
+            return feed(self.settings, self.folder / "mirrors", self.today)
         return LocalSource(address)
 
     def listing(self, setting: str) -> Listing:

@@ -60,7 +60,10 @@ def change_sensor(name: str, job: str, sources: Sequence[str], on: bool) -> dg.S
         try:
             if any(map(workspace.falls_back_on_sample, sources)):
                 return dg.SensorResult(skip_reason=_ON_SAMPLE)
-            state = _state_of(workspace, sources)
+            watched = [name for name in sources if workspace.source(name).changes_unasked]
+            if not watched:
+                return dg.SensorResult(skip_reason="Feeds are fetched by the nightly schedule.")
+            state = _state_of(workspace, watched)
         except Stop as stop:
             return dg.SensorResult(skip_reason=str(stop))
         if state != watch.state:

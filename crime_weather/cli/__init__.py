@@ -33,8 +33,10 @@ def commands() -> None:
 
 
 def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
-    @click.option("--crime", metavar="SOURCE", help="The crimes: a file, folder or glob.")
-    @click.option("--weather", metavar="SOURCE", help="The weather: a file, folder or glob.")
+    @click.option(
+        "--crime", metavar="SOURCE", help="A file, folder, glob, az://container/path, or portal."
+    )
+    @click.option("--weather", metavar="SOURCE", help="The same, or noaa or visualcrossing.")
     @click.option("--to", metavar="URL", help="The database, as a SQLAlchemy URL.")
     @wraps(command)
     def with_flags(**options: Any) -> None:

@@ -43,10 +43,10 @@ def _report(name: str, trial: Callable[[], str]) -> bool:
 
 def _read_headers(workspace: Workspace, setting: str, schema: Schema) -> str:
     reader = Reader(schema, workspace.settings.encoding, workspace.settings.batch_bytes)
-    source, files = workspace.source(setting), workspace.listing(setting).files
+    files = list(workspace.source(setting).glance())
     absent: dict[str, None] = {}
-    for file in files:
-        with naming_faults(file.name), source.peek(file) as stream:
+    for file, opening in files:
+        with naming_faults(file.name), opening as stream:
             for table in reader.tables(file, stream):
                 if not isinstance(table, str):
                     absent |= dict.fromkeys(table.header.absent)

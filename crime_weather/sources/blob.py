@@ -126,9 +126,9 @@ class BlobSource(BlobFolder, Source):
         with path.open("rb") as stream:
             yield stream
 
-    @contextmanager
-    def peek(self, file: SourceFile) -> Iterator[BinaryIO]:
-        yield cast(BinaryIO, io.BufferedReader(_Ranges(self, file), MB))
+    def glance(self) -> Iterator[tuple[SourceFile, BinaryIO]]:
+        for file in self.list().files:
+            yield file, cast(BinaryIO, io.BufferedReader(_Ranges(self, file), MB))
 
     def forget_all_but(self, listing: Listing) -> None:
         for path in set(self.downloads.glob("*")) - set(map(self._download_path, listing.files)):

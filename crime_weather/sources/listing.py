@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -35,6 +35,14 @@ class Listing:
 
 
 class Source(ABC):
+    # Whether a sensor can watch it. A feed's mirror changes only when a run refreshes it.
+    changes_unasked = True
+    # The unit of its temperatures, where the source itself says.
+    temp_unit: str | None = None
+
+    def refresh(self) -> None:  # noqa: B027
+        """Fetches what is new, if the source has to be asked for it."""
+
     @abstractmethod
     def list(self) -> Listing:
         """The files as they are now, in the order to read them. Stops if there are none."""
@@ -43,9 +51,9 @@ class Source(ABC):
     def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
         """This version of the file, to be read whole."""
 
-    def peek(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
-        """The same, for reading a little of it without writing anything."""
-        return self.open(file)
+    def glance(self) -> Iterator[tuple[SourceFile, AbstractContextManager[BinaryIO]]]:
+        """Each file, to read a little of it without downloading or keeping it."""
+        return ((file, self.open(file)) for file in self.list().files)
 
     def forget_all_but(self, listing: Listing) -> None:  # noqa: B027
         """Deletes the copies that the source keeps of other files, if it keeps any."""

@@ -63,7 +63,9 @@ _VALID_LAYOUTS: set[tuple[str | None, pa.Schema]] = set()
 def read_source(workspace: Workspace, asset: str, setting: str, schema: Schema) -> RawManifest:
     log.info(f"Source of {asset}: {workspace.describe(setting)}")
     settings, source = workspace.settings, workspace.source(setting)
-    store, listing = Cache(workspace.stage(asset)), workspace.listing(setting)
+    store = Cache(workspace.stage(asset))
+    source.refresh()
+    listing = workspace.listing(setting)
     keys = {file: digest(file, settings.encoding, settings.batch_bytes) for file in listing.files}
     known = {file: raw for file, key in keys.items() if (raw := store.recall(key, RawFile))}
     new = [_InProgress(file, key) for file, key in keys.items() if file not in known]

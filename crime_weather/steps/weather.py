@@ -33,11 +33,15 @@ def format_weather(workspace: Workspace, asset: str, raw: RawManifest) -> Weathe
     if not readings.parts:
         raise Stop(f"{some_of(headers)}: no row has a readable date. Export the weather again.")
     all_readings = to_frame(pa.concat_tables(map(cache.stage.read, readings.parts)))
-    weather = daily_weather(all_readings, headers, settings.temp_unit, workspace.today)
+    asked_for = workspace.source("weather_source").temp_unit
+    weather = daily_weather(all_readings, headers, asked_for or settings.temp_unit, workspace.today)
     if weather.days.empty:
         raise Stop(f"{some_of(headers)}: every day is a forecast. Export past weather.")
+    unit = weather.days["temp_unit"].iloc[0]
+    if asked_for not in (None, unit):
+        raise Stop(f"{some_of(headers)}: the feed was asked for {asked_for}, but sent {unit}.")
 
-    key = digest(readings.parts, settings.temp_unit, weather.forecast_days)
+    key = digest(readings.parts, unit, weather.forecast_days)
     outcome = CleansedParts(
         parts=stage_rows(cache.stage, key, weather.days, WEATHER),
         issues=readings.issues + stage_issues(cache.stage, key, weather.issues),

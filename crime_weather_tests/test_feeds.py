@@ -1,0 +1,230 @@
+"""The feeds, against stand-ins for their publishers."""
+
+import json
+import os
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from benchmarks import generate
+from crime_weather.sources.feeds import client, portal
+from crime_weather_tests.project import Project
+from crime_weather_tests.rows import crimes, weather_days
+from crime_weather_tests.servers import publishers, wait_until, web
+from crime_weather_tests.servers.publishers import KEY, PASSING_FAULTS
+
+FIRST = generate.FIRST_DAY
+LAST = FIRST + timedelta(99)
+LIVE = os.environ.get("CW_TEST_LIVE_FEEDS")
+LIVE_KEY = os.environ.get("CW_VISUALCROSSING_KEY")
+
+
+@pytest.fixture
+def city(project, monkeypatch):
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", (5, 0.9))
+    monkeypatch.setattr(portal, "PAGE_ROWS", 400)
+    download, weather = generate.write_inputs(project.folder / "made up", 2000, 100)
+    server = publishers.Portal()
+    server.load(download)
+    project.today = LAST + timedelta(8)
+    with web.serving(server) as url:
+        project.settings |= {"crime_source": "portal", "portal_url": url, "weather_source": weather}
+        yield server
+
+
+@pytest.fixture
+def sky(project, monkeypatch):
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", (5, 0.9))
+    server = publishers.Weather(newest=LAST)
+    project.today = LAST + timedelta(4)
+    with web.serving(server) as url:
+        project.settings |= {"noaa_url": url, "visualcrossing_url": url, "visualcrossing_key": KEY}
+        yield server
+
+
+def from_a_fresh_export(project, city):
+    fresh = Project(project.folder / "fresh")
+    city.export(fresh.folder / "crime.csv")
+    fresh.publish(weather_source=project.settings["weather_source"], allow_shrink=1, full_reload=1)
+    return fresh.merged()
+
+
+def mirror_index(project, feed="portal"):
+    return json.loads((project.folder / f"data/output/mirrors/{feed}/index.json").read_text())
+
+
+def test_one_command_builds_the_table_from_nothing(project, city, sky):
+    sources = ["--crime", "portal", "--weather", "noaa"]
+    settings = {"end_date": LAST, "portal_token": "app-token-1"}
+    code, output = project.command("check", *sources, **settings)
+    assert code == 0, output
+    assert not (project.folder / "data/output/mirrors").exists()
+    code, output = project.command("run", *sources, **settings)
+    assert "2,000 read = 2,000 published" in output
+    assert {row["temp_unit"] for row in project.merged()} == {"F"}
+    assert {query["token"] for query in city.queries} == {"app-token-1"}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_changes_and_faults_the_table_equals_a_fresh_export(project, city, seed):
+    chance = random.Random(seed)
+    for night in range(5):
+        now = f"TIMESTAMP '{LAST + timedelta(10 + night)}'"
+        # The last two leave `updated_on` as it was, so only the tallies can see them.
+        for change in [
+            f"INSERT INTO crimes SELECT * REPLACE (id + {10**6 * 2**night} AS id, "
+            f"{now} AS updated_on) FROM crimes",
+            f"UPDATE crimes SET arrest = 'true', ward = '{night + 1}', updated_on = {now}",
+            f"UPDATE crimes SET date = TIMESTAMP '{FIRST + timedelta(chance.randrange(-9, 99))}', "
+            f"updated_on = {now}",
+            "DELETE FROM crimes",
+            f"UPDATE crimes SET id = id + {10**8 * 2**night}",
+        ]:
+            city.database.execute(f"{change} WHERE id % 199 = {chance.randrange(199)}")
+        city.faults = [chance.choice([*PASSING_FAULTS, *[None] * 20]) for _ in range(30)]
+        project.publish()
+        assert project.merged() == from_a_fresh_export(project, city), night
+
+
+@pytest.mark.parametrize("fault", PASSING_FAULTS)
+def test_a_passing_fault_in_any_kind_of_request_is_outlasted(project, city, fault):
+    city.faults = [fault, None, fault, None, None, fault]
+    assert project.publish().account.published == 2000
+
+
+def test_a_later_night_asks_for_little_and_a_quiet_one_rewrites_nothing(project, city):
+    project.publish(end_date=LAST - timedelta(1))
+    city.rows_sent = 0
+    written = project.publish().published.rows_written
+    assert 0 < written < 40
+    # A tally for each day, the overlap and the new day.
+    assert city.rows_sent < 100 + 8 * 20
+    before = mirror_index(project)
+    assert project.publish().published.rows_written == 0
+    assert mirror_index(project) == before
+
+
+def test_a_first_fetch_that_is_killed_is_taken_up_again(project, city):
+    city.faults = [*[None] * 4, *["slow"] * 5]
+    with project.start("run", end_date=LAST) as run:
+        wait_until(lambda: len(city.queries) > 4)
+        run.kill()
+    city.faults = []
+    with project.workspace() as workspace, pytest.raises(Exception, match="has nothing"):
+        workspace.listing("crime_source")
+    fetched, city.rows_sent = city.rows_sent, 0
+    assert project.publish().account.published == 2000
+    assert fetched > 1000 > city.rows_sent
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        (lambda city: city.faults.extend(["empty"] * 99), "has no crimes"),
+        (lambda city: city.database.execute("DELETE FROM crimes"), "has no crimes"),
+        (lambda city: city.faults.extend([None, None, *[503] * 6]), "answered 503"),
+        (lambda city: city.faults.extend(["html"] * 6), "a web page"),
+        (lambda city: city.faults.append(403), "CW_PORTAL_TOKEN"),
+        (lambda city: setattr(city, "without_column", "ward"), "no longer sends the column ward"),
+        (lambda city: city.database.execute("ALTER TABLE crimes DROP ward"), "ward"),
+    ],
+)
+def test_a_lasting_fault_stops_with_the_mirror_as_it_was(project, city, trouble, cause):
+    project.publish()
+    before = mirror_index(project)
+    city.database.execute("UPDATE crimes SET updated_on = '2019-01-01' WHERE id % 100 = 0")
+    trouble(city)
+    assert cause in project.stops()
+    assert mirror_index(project) == before
+    with project.workspace() as workspace:
+        assert len(workspace.listing("crime_source").files) == 4
+
+
+def test_a_narrower_range_is_a_shrink_and_the_mirror_keeps_its_rows(project, city):
+    project.publish()
+    later = FIRST + timedelta(45)
+    assert "CW_ALLOW_SHRINK" in project.stops(start_date=later)
+    city.database.execute(
+        "UPDATE crimes SET ward = '1', updated_on = '2019-01-01' WHERE id = 11000007"
+    )
+    city.database.execute(f"UPDATE crimes SET updated_on = '2020-01-01' WHERE date > '{LAST}'")
+    assert project.publish(start_date=later, allow_shrink=1).days[0] == later
+    city.rows_sent = 0
+    project.publish()
+    assert city.rows_sent < 300
+    assert project.merged() == from_a_fresh_export(project, city)
+
+
+def test_a_lost_month_is_fetched_again(project, city):
+    project.publish()
+    next(project.folder.glob("data/output/mirrors/portal/2018-02*")).unlink()
+    assert project.publish().account.published == 2000
+
+
+@pytest.mark.parametrize("feed", ["noaa", "visualcrossing"])
+def test_weather_fills_gaps_rereads_the_latest_days_and_loses_none(project, sky, feed):
+    gap = FIRST + timedelta(40)
+    sky.changes[gap], sky.faults = None, ["short", "html", "empty", 500, "cut"]
+    assert len(project.formatted_weather(weather_source=feed)) == 99
+    sky.changes = {LAST: {"tempmax": "70"}, LAST - timedelta(1): None, FIRST: {"tempmax": "9"}}
+    sky.rows_sent = 0
+    days = project.formatted_weather(weather_source=feed)
+    assert (len(days), days[-1]["tempmax"], sky.rows_sent) == (100, 70, 7)
+    sky.faults = ["empty"] * 20
+    assert project.formatted_weather(weather_source=feed) == days
+    assert mirror_index(project, feed)["temp_unit"] == "F"
+
+
+def test_a_feeds_unit_is_known_even_where_the_values_leave_it_open(project, sky):
+    sky.changes[FIRST] = {"tempmax": "12", "tempmin": "4"}
+    (day,) = project.formatted_weather(weather_source="noaa", end_date=FIRST, temp_unit="C")
+    assert day["temp_unit"] == "F"
+
+
+def test_a_feed_that_ignores_the_unit_stops(project, sky):
+    sky.changes = {FIRST + timedelta(n): {"unit": "C"} for n in range(100)}
+    assert "asked for F, but sent C" in project.stops(crimes(1), weather_source="noaa")
+
+
+def test_visual_crossing_stays_within_its_quota_and_goes_on_the_next_day(project, sky):
+    project.settings |= {
+        "weather_source": "visualcrossing",
+        "visualcrossing_quota": 60,
+        "end_date": "2099-01-01",
+    }
+    sky.quota, sky.newest = 60, date(2099, 1, 1)
+    days = project.formatted_weather()
+    assert (len(days), days[-1]["datetime"]) == (60, project.today - timedelta(1))
+    assert (project.formatted_weather(), len(sky.queries)) == (days, 1)
+
+    project.write("data/output/mirrors/visualcrossing/quota", "2000-01-01 60")
+    sky.quota = 0
+    assert (project.formatted_weather(), len(sky.queries)) == (days, 2)
+    project.write("data/output/mirrors/visualcrossing/quota", "2000-01-02 60")
+    sky.quota = 60
+    assert len(project.formatted_weather()) == 103
+
+
+@pytest.mark.parametrize("faults", [[400], [500] * 6, ["slow", 401], [302]])
+def test_the_key_is_in_no_error_or_log(project, sky, caplog, faults):
+    sky.faults = faults
+    message = project.stops(crimes(1), weather_source="visualcrossing")
+    assert message.startswith("Visual Crossing answered")
+    assert KEY not in message + caplog.text
+
+
+@pytest.mark.skipif(not LIVE, reason="CW_TEST_LIVE_FEEDS=1 asks the real publishers")
+@pytest.mark.parametrize("feed", ["portal", "noaa", "visualcrossing"])
+def test_live(project, feed):
+    if feed == "visualcrossing" and not LIVE_KEY:
+        pytest.skip("CW_VISUALCROSSING_KEY is not set")
+    source = {"crime_source" if feed == "portal" else "weather_source": feed}
+    project.settings |= {
+        "start_date": "2022-07-20",
+        "end_date": "2022-07-22",
+        "retry_wait_seconds": 5,
+    }
+    project.publish(crimes(1), weather_days(), visualcrossing_key=LIVE_KEY, **source)
+    rows = project.merged()
+    assert len(rows) > 1500 if feed == "portal" else 75 < rows[0]["tempmax"] < 100
