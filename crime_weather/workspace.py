@@ -1,16 +1,17 @@
 """What the steps of one run share: settings, the work folder and its lock, and the sources."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from crime_weather.errors import PassingFault, Stop
+from crime_weather.parallel import on_all_cores
 from crime_weather.progress import log
 from crime_weather.settings import Settings, variable
 from crime_weather.shipped_files import SAMPLE
@@ -21,6 +22,8 @@ from crime_weather.sources.listing import Listing, Source
 from crime_weather.sources.local import LocalSource
 from crime_weather.staging import Stage
 from crime_weather.transforms.dates import CHICAGO
+
+T = TypeVar("T")
 
 MAIN_FLOW = "crime_weather"
 FLOW_TAG = "crime_weather/flow"
@@ -78,6 +81,10 @@ class Workspace(ExitStack):
             raise Stop(f"The work folder {folder} cannot be used: {error.strerror}.") from None
         self.callback(lock.release)
         return folder
+
+    def run_all(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+        """The results of these batches of work, in order."""
+        return on_all_cores(tasks)
 
     def falls_back_on_sample(self, setting: str) -> bool:
         group = next(group for group in SOURCE_GROUPS if setting in group)

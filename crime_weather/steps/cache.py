@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from crime_weather.frames import to_table
-from crime_weather.parallel import on_all_cores
 from crime_weather.progress import Progress
 from crime_weather.schemas.audit import ISSUES
 from crime_weather.schemas.columns import Schema
 from crime_weather.schemas.validation import validated
 from crime_weather.staging import KEY_LENGTH, Manifest, Part, Stage, Staged, code_version, digest
+from crime_weather.workspace import Workspace
 
 S = TypeVar("S", bound=Staged)
 M = TypeVar("M", bound=Manifest)
@@ -21,8 +21,8 @@ M = TypeVar("M", bound=Manifest)
 class Cache:
     """One run's use of an asset's folder. What the run did not use is deleted at its end."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, workspace: Workspace, asset: str) -> None:
+        self.stage, self._run_all = workspace.stage(asset), workspace.run_all
         self._used: set[str] = set()
 
     def recall(self, key: str, kind: type[S]) -> S | None:
@@ -36,7 +36,7 @@ class Cache:
         known = {key: outcome for key in jobs if (outcome := self.recall(key, kind)) is not None}
         missing = [key for key in jobs if key not in known]
         progress = Progress(doing)
-        outcomes = on_all_cores(partial(jobs[key], self.stage, key) for key in missing)
+        outcomes = self._run_all(partial(jobs[key], self.stage, key) for key in missing)
         for key, outcome in zip(missing, outcomes, strict=True):
             known[key] = self.stage.remember(key, outcome)
             progress.add(outcome.rows)

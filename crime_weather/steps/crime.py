@@ -24,7 +24,7 @@ RULES = {"ID": "repeated_id", "Case Number": "case_given_elsewhere"}
 
 
 def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest:
-    cache = Cache(workspace.stage(asset))
+    cache = Cache(workspace, asset)
     cleansed = cleanse(
         cache,
         raw,

@@ -23,7 +23,7 @@ from crime_weather.schemas.merged import MERGED, WEATHER_COLUMNS
 from crime_weather.schemas.validation import validated
 from crime_weather.staging import Manifest, Part, Stage, Staged, code_version, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues
-from crime_weather.steps.publishing import Account, issues_content, publish_accounted, tally
+from crime_weather.steps.publishing import Account, publish_accounted, staged_content, tally
 from crime_weather.transforms.issues import entries
 from crime_weather.transforms.merge import join_weather
 from crime_weather.warehouse.content import Content, Slice
@@ -52,7 +52,7 @@ class Merge:
 def merge_and_publish(
     workspace: Workspace, asset: str, crime: Manifest, weather: Manifest
 ) -> Merge:
-    cache = Cache(workspace.stage(asset))
+    cache = Cache(workspace, asset)
     stage, (weather_part,) = cache.stage, weather.parts
     if not crime.parts:
         raise Stop(f"{_files(crime)}: every row was rejected, so there is nothing to publish.")
@@ -89,7 +89,7 @@ def merge_and_publish(
 
     content = Content(MERGED, _slices(crime_days, weather_days), batches, day_column="Date")
     account = Account.of(crime.rows_read, content.rows, tally(stage, crime_issues))
-    issues = issues_content(stage, ISSUES, manifest)
+    issues = staged_content(stage, ISSUES, manifest.issues)
     published = publish_accounted(workspace, manifest, account, content, issues)
     days = _dates(crime_days[has_weather])
     return Merge(manifest, account, published, days, _dates(unmatched), next(batches(days[:1])))

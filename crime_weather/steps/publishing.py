@@ -16,7 +16,7 @@ from crime_weather.settings import variable
 from crime_weather.shipped_files import SAMPLE
 from crime_weather.staging import Manifest, Part, Stage, digest
 from crime_weather.warehouse.connection import Warehouse
-from crime_weather.warehouse.content import Content, Load
+from crime_weather.warehouse.content import Content, Guard, Load
 from crime_weather.warehouse.publish import Published, publish
 from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
@@ -34,12 +34,15 @@ class Account:
     superseded: int
     unmatched: int
     nulled: int
+    # What became of the rows that stayed: a summary table has `counted` them.
+    fate: str = "published"
 
     @classmethod
-    def of(cls, read: int, published: int, counts: pd.DataFrame) -> Self:
+    def of(cls, read: int, published: int, counts: pd.DataFrame, fate: str = "published") -> Self:
         by_action = counts.groupby("action")["rows"].sum()
         actions = (REJECTED, SUPERSEDED, UNMATCHED, NULLED)
-        return cls(read, published, *(int(by_action.get(action, 0)) for action in actions))
+        rejected, superseded, unmatched, nulled = (int(by_action.get(a, 0)) for a in actions)
+        return cls(read, published, rejected, superseded, unmatched, nulled, fate)
 
     @property
     def adds_up(self) -> bool:
@@ -47,7 +50,7 @@ class Account:
 
     def __str__(self) -> str:
         return (
-            f"{self.read:,} read {'=' if self.adds_up else 'is not'} {self.published:,} published "
+            f"{self.read:,} read {'=' if self.adds_up else 'is not'} {self.published:,} {self.fate} "
             f"+ {self.rejected:,} rejected + {self.superseded:,} superseded "
             f"+ {self.unmatched:,} unmatched"
         )
@@ -61,11 +64,11 @@ def tally(stage: Stage, issues: Iterable[Part]) -> pd.DataFrame:
     return to_frame(counts.sort_by([("action", "ascending"), ("rows", "descending")]))
 
 
-def issues_content(stage: Stage, schema: Schema, manifest: Manifest) -> Content:
-    rows = sum(part.rows for part in manifest.issues)
-    return Content.whole(
-        schema, rows, digest(manifest.issues), lambda: map(stage.read, manifest.issues)
-    )
+def staged_content(
+    stage: Stage, schema: Schema, parts: list[Part], guard: Guard = "rows"
+) -> Content:
+    rows = sum(part.rows for part in parts)
+    return Content.whole(schema, rows, digest(parts), lambda: map(stage.read, parts), guard)
 
 
 def is_sample(manifest: Manifest) -> bool:

@@ -63,7 +63,7 @@ _VALID_LAYOUTS: set[tuple[str | None, pa.Schema]] = set()
 def read_source(workspace: Workspace, asset: str, setting: str, schema: Schema) -> RawManifest:
     log.info(f"Source of {asset}: {workspace.describe(setting)}")
     settings, source = workspace.settings, workspace.source(setting)
-    store = Cache(workspace.stage(asset))
+    store = Cache(workspace, asset)
     source.refresh()
     listing = workspace.listing(setting)
     keys = {file: digest(file, settings.encoding, settings.batch_bytes) for file in listing.files}

@@ -20,7 +20,7 @@ class WeatherManifest(Manifest):
 
 
 def format_weather(workspace: Workspace, asset: str, raw: RawManifest) -> WeatherManifest:
-    settings, cache = workspace.settings, Cache(workspace.stage(asset))
+    settings, cache = workspace.settings, Cache(workspace, asset)
     readings = cleanse(
         cache,
         raw,

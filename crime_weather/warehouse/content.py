@@ -3,11 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import pyarrow as pa
 
 from crime_weather.schemas.columns import Schema
+
+# What may not shrink: the table's rows and days, the records that it sums up, or nothing.
+Guard = Literal["rows", "records", "nothing"]
 
 
 class Slice(NamedTuple):
@@ -26,12 +29,19 @@ class Content:
     slices: Mapping[date | None, Slice]
     batches: Callable[[Collection[date | None]], Iterator[pa.Table]]
     day_column: str | None = None
+    guard: Guard = "rows"
 
     @classmethod
     def whole(
-        cls, schema: Schema, rows: int, fingerprint: str, batches: Callable[[], Iterator[pa.Table]]
+        cls,
+        schema: Schema,
+        rows: int,
+        fingerprint: str,
+        batches: Callable[[], Iterator[pa.Table]],
+        guard: Guard = "rows",
     ) -> Self:
-        return cls(schema, {None: Slice(rows, fingerprint)} if rows else {}, lambda _: batches())
+        slices: dict[date | None, Slice] = {None: Slice(rows, fingerprint)} if rows else {}
+        return cls(schema, slices, lambda _: batches(), guard=guard)
 
     @property
     def rows(self) -> int:

@@ -55,9 +55,7 @@ def _publish(
     ]
     main, name = writes[0], writes[0].live.table.fullname
     previous = _previous_load(connection, loads, name)
-    lost = _guard(
-        warehouse, load, main, bool(previous and previous.is_sample and main.live.is_ours)
-    )
+    lost = _guard(warehouse, load, main, previous if main.live.is_ours else None)
 
     for write in writes:
         write.prepare(backend)
@@ -70,9 +68,9 @@ def _publish(
     return Published(name, str(warehouse), main.rows, lost)
 
 
-def _guard(warehouse: Warehouse, load: Load, write: Write, holds_sample: bool) -> list[date]:
+def _guard(warehouse: Warehouse, load: Load, write: Write, previous: Any) -> list[date]:
     """Stops a load that would lose real data. Returns the days that it loses within bounds."""
-    if holds_sample:
+    if previous and previous.is_sample:
         return []
     name = write.live.table.fullname
     if load.is_sample and (write.before or _is_foreign(write)):
@@ -80,8 +78,7 @@ def _guard(warehouse: Warehouse, load: Load, write: Write, holds_sample: bool) -
             f"{name} in {warehouse} holds real data, and the made-up sample never replaces that. "
             "Name the sources, as for the run that loaded it."
         )
-    before = _by_day(write.before)
-    after = _by_day({day: piece.rows for day, piece in write.content.slices.items()})
+    before, after = _sizes(load, write, previous)
     if not warehouse.settings.allow_shrink and (loss := too_much_lost(before, after)):
         raise Stop(
             f"With {some_of(load.file_names)}, {name} would {loss}. A file may be incomplete or "
@@ -89,6 +86,16 @@ def _guard(warehouse: Warehouse, load: Load, write: Write, holds_sample: bool) -
             SHRINK_CHECK,
         )
     return lost_days(before, after)
+
+
+def _sizes(load: Load, write: Write, previous: Any) -> tuple[dict[date, int], dict[date, int]]:
+    """What the table's guard measures, before and after."""
+    if write.content.guard == "rows":
+        after = {day: piece.rows for day, piece in write.content.slices.items()}
+        return _by_day(write.before), _by_day(after)
+    if write.content.guard == "records" and previous:
+        return _by_day({None: previous.rows_read}), _by_day({None: load.counts["rows_read"]})
+    return {}, {}
 
 
 def _is_foreign(write: Write) -> bool:
@@ -104,7 +111,8 @@ def _previous_load(connection: sa.Connection, loads: LiveTable, name: str) -> An
     if not loads.is_ours:
         return None
     columns = loads.table.c
-    latest = sa.select(columns.is_sample, columns.format_version).where(columns.table_name == name)
+    facts = sa.select(columns.is_sample, columns.rows_read, columns.format_version)
+    latest = facts.where(columns.table_name == name)
     previous = connection.execute(latest.order_by(columns.load_number.desc()).limit(1)).first()
     if previous and previous.format_version > FORMAT_VERSION:
         raise Stop(f"A newer release of crime-weather wrote {name}. Upgrade this one.")
