@@ -23,6 +23,7 @@ docs: $(INSTALLED)
 
 sample: $(INSTALLED)
 	$(BIN)/python -m benchmarks.generate data/sample
+	$(BIN)/python -m benchmarks.generate_flows data/sample
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.run $(BENCH)

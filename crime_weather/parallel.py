@@ -1,8 +1,8 @@
-"""Runs batches on all cores. Arrow releases the GIL, so threads are enough."""
+"""Runs batches side by side, with few enough under way that memory stays flat."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import pyarrow as pa
@@ -11,13 +11,17 @@ T = TypeVar("T")
 
 
 def on_all_cores(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """Yields the results in order, taking on few enough tasks that memory stays flat."""
-    workers = pa.cpu_count()
-    pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for task in tasks:
-            pending.append(pool.submit(task))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    """Yields the results in order. Arrow releases the GIL, so threads are enough."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for future in ahead(map(pool.submit, tasks), pa.cpu_count()):
+            yield future.result()
+
+
+def ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """Yields each item once `count` more have been taken."""
+    taken: deque[T] = deque()
+    for item in items:
+        taken.append(item)
+        if len(taken) > count:
+            yield taken.popleft()
+    yield from taken

@@ -50,6 +50,36 @@ class Settings(BaseModel):
         "The weather: the same; or `noaa` or `visualcrossing`.",
         "launchpad",
     )
+    taxi_source: str = setting(
+        "data/taxi",
+        "The trips and fares: a folder, glob, zip or `az://` path.",
+        "launchpad",
+    )
+    taxi_output: str | None = setting(
+        None,
+        "The trips' folder, local or `az://`, in place of `taxi_trips` in the work folder.",
+        "launchpad",
+    )
+    taxi_format: Literal["parquet", "csv"] = setting(
+        "parquet", "The trips' format: `parquet` or `csv`.", "launchpad"
+    )
+    taxi_one_file: bool = setting(False, "Write the trips as one file, not as parts.", "launchpad")
+    wait_times_source: str = setting(
+        "data/wait_times.csv", "The wait times: a file, folder, glob or `az://` path.", "launchpad"
+    )
+    flight_info_source: str = setting("data/flight_info.csv", "The flights: the same.", "launchpad")
+    flights_mapping: FilePath | None = setting(
+        None,
+        "A JSON file that picks and renames the joined columns, and names their table.",
+        "launchpad",
+    )
+    orders_source: str = setting(
+        "data/orders.csv", "The order lines: a file, folder, glob or `az://` path.", "launchpad"
+    )
+    users_table: str = setting(
+        "dbo.Users", "The table in the database whose `Age` is averaged.", "launchpad"
+    )
+    users_query: str | None = setting(None, "Or a query that gives a column `Age`.", "launchpad")
     database_url: SecretStr = setting(
         SecretStr(DEFAULT_DATABASE_URL), "The SQLAlchemy URL of the database to publish to."
     )
@@ -111,6 +141,9 @@ class Settings(BaseModel):
     )
     batch_bytes: int = setting(
         32 * 2**20, "How much text each core works on at a time.", gt=0, le=2**30
+    )
+    dask_address: str | None = setting(
+        None, "A Dask scheduler that runs the batches in place of this machine's cores."
     )
     lock_wait_seconds: float = setting(600, "How long a run waits for another one to finish.", ge=0)
 

@@ -6,7 +6,7 @@ changes, and work whose key is already there is not done again.
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
@@ -41,6 +42,9 @@ class Staged(BaseModel):
     def rows(self) -> int:
         return sum(part.rows for part in self.parts)
 
+    def __add__(self, other: "Staged") -> "Staged":
+        return Staged(parts=self.parts + other.parts, issues=self.issues + other.issues)
+
 
 class Manifest(Staged):
     """A whole asset, and what it was made from."""
@@ -53,6 +57,10 @@ class Manifest(Staged):
     # The version of every asset upstream.
     upstream: dict[str, str] = {}
     rows_read: int
+
+    def batches(self, stage: "Stage") -> Iterator[pa.Table]:
+        """The asset's rows."""
+        return map(stage.read, self.parts)
 
 
 S = TypeVar("S", bound=Staged)
@@ -67,7 +75,8 @@ def digest(*ingredients: object) -> str:
 @cache
 def code_version() -> str:
     """Changes with any change to this package, so that nothing staged by other rules is used."""
-    code = hashlib.blake2b(f"{pd.__version__} {pa.__version__}".encode(), digest_size=8)
+    libraries = f"{pd.__version__} {pa.__version__} {duckdb.__version__}"
+    code = hashlib.blake2b(libraries.encode(), digest_size=8)
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         code.update(path.read_bytes())
     return code.hexdigest()
@@ -85,19 +94,29 @@ class Stage:
         return self.root / self.asset
 
     def write(self, name: str, table: pa.Table) -> Part:
-        path = self.folder / f"{name}.arrow"
-        draft = self._draft()
-        with pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-            writer.write_table(table)
+        def as_arrow(path: Path) -> int:
+            with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+                writer.write_table(table)
+            return len(table)
+
+        return self.write_file(f"{name}.arrow", as_arrow)
+
+    def write_file(self, name: str, write: Callable[[Path], int]) -> Part:
+        """`write` fills the file, and returns its number of rows."""
+        draft, path = self._draft(), self.folder / name
+        rows = write(draft)
         draft.replace(path)
-        return Part(f"{self.asset}/{path.name}", len(table), path.stat().st_size)
+        return Part(f"{self.asset}/{name}", rows, path.stat().st_size)
 
     def read(self, part: Part) -> pa.Table:
         """Maps the part into memory, so only the columns that get used are ever read."""
         with pa.memory_map(str(self.root / part.path)) as file:
             return pa.ipc.open_file(file).read_all()
 
-    def read_all(self, parts: Iterable[Part], schema: pa.Schema) -> pa.Table:
+    def read_all(self, parts: Iterable[Part], schema: pa.Schema | None = None) -> pa.Table:
+        """With a schema, only its columns, and there need be no parts."""
+        if schema is None:
+            return pa.concat_tables(map(self.read, parts))
         tables = [self.read(part).select(schema.names) for part in parts]
         return pa.concat_tables(tables) if tables else schema.empty_table()
 

@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from crime_weather.cluster import Cluster
 from crime_weather.errors import PassingFault, Stop
 from crime_weather.parallel import on_all_cores
 from crime_weather.progress import log
+from crime_weather.schemas.columns import CHICAGO
 from crime_weather.settings import Settings, variable
 from crime_weather.shipped_files import SAMPLE
 from crime_weather.sources.feeds.feed import Feed
@@ -20,15 +22,23 @@ from crime_weather.sources.feeds.portal import Portal
 from crime_weather.sources.feeds.weather import Noaa, VisualCrossing
 from crime_weather.sources.listing import Listing, Source
 from crime_weather.sources.local import LocalSource
+from crime_weather.sources.query import QuerySource
 from crime_weather.staging import Stage
-from crime_weather.transforms.dates import CHICAGO
+from crime_weather.warehouse.connection import Warehouse
 
 T = TypeVar("T")
 
 MAIN_FLOW = "crime_weather"
 FLOW_TAG = "crime_weather/flow"
 # The sources that belong together. They fall back on the sample together or not at all.
-SOURCE_GROUPS = [("crime_source", "weather_source")]
+SOURCE_GROUPS = [
+    ("crime_source", "weather_source"),
+    ("taxi_source",),
+    ("wait_times_source", "flight_info_source"),
+    ("orders_source",),
+]
+# The one source that is in the database, and the file that stands in for it.
+USERS, SAMPLE_USERS = "users_table", "users.csv"
 FEEDS: dict[tuple[str, str], type[Feed]] = {
     ("crime_source", Portal.name): Portal,
     ("weather_source", Noaa.name): Noaa,
@@ -37,6 +47,9 @@ FEEDS: dict[tuple[str, str], type[Feed]] = {
 
 
 class Workspace(ExitStack):
+    # False in a preview, whose steps do everything but that.
+    publishes = True
+
     def __init__(
         self, overrides: Mapping[str, Any] | None = None, run_id: str = "", unattended: bool = False
     ) -> None:
@@ -84,9 +97,21 @@ class Workspace(ExitStack):
 
     def run_all(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
         """The results of these batches of work, in order."""
-        return on_all_cores(tasks)
+        return self._runner(tasks)
+
+    @cached_property
+    def _runner(self) -> Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]:
+        if not self.settings.dask_address:
+            return on_all_cores
+        return self.enter_context(Cluster(self.settings, self.locked_folder)).run_all
+
+    @cached_property
+    def _users(self) -> QuerySource:
+        return QuerySource(Warehouse(self.settings), "Age")
 
     def falls_back_on_sample(self, setting: str) -> bool:
+        if setting == USERS:
+            return self._users.is_unset_and_absent
         group = next(group for group in SOURCE_GROUPS if setting in group)
         return not any(
             name in self.settings.model_fields_set or Path(getattr(self.settings, name)).exists()
@@ -99,6 +124,9 @@ class Workspace(ExitStack):
 
     def address(self, setting: str) -> str:
         """Where a source setting points."""
+        if setting == USERS:
+            on_sample = self.falls_back_on_sample(setting)
+            return str(SAMPLE / SAMPLE_USERS) if on_sample else str(self._users)
         address = getattr(self.settings, setting)
         # Not quoted in the message, since such an address tends to hold a SAS.
         if "://" in address and (not address.startswith("az://") or "sig=" in address):
@@ -109,6 +137,8 @@ class Workspace(ExitStack):
         return str(SAMPLE / Path(address).name) if self.falls_back_on_sample(setting) else address
 
     def source(self, setting: str) -> Source:
+        if setting == USERS and not self.falls_back_on_sample(setting):
+            return self._users
         address = self.address(setting)
         if address.startswith("az://"):
             # Azure's libraries take a second to import.
@@ -127,6 +157,7 @@ class Workspace(ExitStack):
             except OSError as error:
                 raise Stop(f"{variable(setting)} cannot be listed: {error}") from None
             except Stop as stop:
-                stop.args = (f"{stop} ({variable(setting)})",)
+                if setting != USERS:
+                    stop.args = (f"{stop} ({variable(setting)})",)
                 raise
         return self._listings[setting]

@@ -12,7 +12,7 @@ import pytest
 from crime_weather.alerts import Alerts
 from crime_weather.automation import triggers
 from crime_weather.definitions import defs
-from crime_weather.transforms.dates import CHICAGO
+from crime_weather.schemas.columns import CHICAGO
 from crime_weather_tests.rows import DAY, as_csv, crimes, weather_days
 from crime_weather_tests.servers import free_port, wait_until
 

@@ -18,7 +18,7 @@ from crime_weather.steps.publishing import ACCOUNT_CHECK, is_sample
 from crime_weather.steps.reading import RawManifest
 from crime_weather.steps.weather import format_weather
 from crime_weather.transforms.misread import READABLE_CHECK
-from crime_weather.warehouse.publish import SHRINK_CHECK
+from crime_weather.warehouse.transaction import SHRINK_CHECK
 from crime_weather.wording import counted, date_ranges
 from crime_weather.workspace import MAIN_FLOW
 

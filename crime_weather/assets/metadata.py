@@ -7,9 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.frames import to_table
+from crime_weather.schemas.columns import INTERNAL
 from crime_weather.staging import Manifest, Stage
 from crime_weather.steps.publishing import Account, tally
+from crime_weather.steps.reading import RawManifest
 from crime_weather.warehouse.publish import Published
+from crime_weather.wording import some_of
 
 PREVIEW_ROWS = 5
 
@@ -26,9 +29,20 @@ def staged(stage: Stage, manifest: Manifest, day_column: str | None = None) -> d
     return metadata
 
 
+def files(*sources: RawManifest) -> dict[str, Any]:
+    tables = [table for source in sources for table in source.tables]
+    lists = {
+        "files": [table.name for table in tables],
+        "skipped files": [name for source in sources for name in source.skipped],
+        "absent columns": [column for table in tables for column in table.absent],
+        "ignored columns": [column for table in tables for column in table.ignored],
+    }
+    return {label: some_of(dict.fromkeys(names), 100) for label, names in lists.items() if names}
+
+
 def published(account: Account, result: Published) -> dict[str, Any]:
     return {
-        "dagster/row_count": account.published,
+        "dagster/row_count": result.rows_held,
         "dagster/table_name": result.table,
         "database": result.database,
         "rows read": account.read,
@@ -47,7 +61,7 @@ def counts_by_rule(stage: Stage, manifest: Manifest) -> dict[str, Any]:
 
 
 def preview(rows: pa.Table) -> dg.TableMetadataValue:
-    shown = [name for name in rows.column_names if not name.startswith("_")]
+    shown = [name for name in rows.column_names if name not in INTERNAL]
     return as_table(rows.select(shown).slice(0, PREVIEW_ROWS))
 
 

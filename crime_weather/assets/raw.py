@@ -4,7 +4,6 @@ import dagster as dg
 
 from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, pipeline_asset, warning
-from crime_weather.progress import log
 from crime_weather.schemas.columns import Schema, as_text
 from crime_weather.settings import variable
 from crime_weather.steps.reading import read_source
@@ -29,21 +28,13 @@ def raw_asset(name: str, setting: str, schema: Schema, what: str, flow: str) -> 
             f"{table.name} has no {', '.join(table.absent)}" for table in tables if table.absent
         ]
         yield warning(COLUMNS_CHECK, some_of(absent, 3), "No column is absent.")
-        if manifest.skipped:
-            log.warning(f"Skipped, as not tables of data: {some_of(manifest.skipped, 20)}")
-        lists = {
-            "files": [table.name for table in tables],
-            "skipped files": manifest.skipped,
-            "absent columns": dict.fromkeys(column for t in tables for column in t.absent),
-            "ignored columns": dict.fromkeys(column for t in tables for column in t.ignored),
-        }
         yield dg.Output(
             manifest,
             metadata={
                 **metadata.staged(workspace.stage(name), manifest),
                 "source": workspace.describe(setting),
                 "files parsed": manifest.files_parsed,
-                **{label: some_of(names, 100) for label, names in lists.items() if names},
+                **metadata.files(manifest),
             },
         )
 

@@ -9,7 +9,7 @@ from crime_weather.workspace import FLOW_TAG
 
 
 def job_with_triggers(
-    flow: str, description: str, sources: Sequence[str], on: bool = False
+    flow: str, description: str, sources: Sequence[str], on: bool = False, every_seconds: int = 15
 ) -> dg.Definitions:
     """The job runs the asset group named `flow`. With `on`, its triggers start switched on."""
     job = dg.define_asset_job(
@@ -21,5 +21,5 @@ def job_with_triggers(
     return dg.Definitions(
         jobs=[job],
         schedules=[nightly_schedule(flow, job.name, sources, on)],
-        sensors=[change_sensor(flow, job.name, sources, on)],
+        sensors=[change_sensor(flow, job.name, sources, on, every_seconds)],
     )

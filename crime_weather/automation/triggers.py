@@ -46,11 +46,13 @@ def nightly_schedule(
     return nightly
 
 
-def change_sensor(name: str, job: str, sources: Sequence[str], on: bool) -> dg.SensorDefinition:
+def change_sensor(
+    name: str, job: str, sources: Sequence[str], on: bool, every_seconds: int
+) -> dg.SensorDefinition:
     @dg.sensor(
         name=f"{name}_on_change",
         job_name=job,
-        minimum_interval_seconds=15,
+        minimum_interval_seconds=every_seconds,
         default_status=dg.DefaultSensorStatus("RUNNING" if on else "STOPPED"),
         description="Starts one run when the sources have changed and then stayed still.",
     )

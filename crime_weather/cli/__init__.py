@@ -14,6 +14,7 @@ from dotenv import load_dotenv
 
 from crime_weather.errors import Stop
 
+_FLOWS = ["taxi", "flights", "customers", "average_age"]
 _FLAG_VARIABLES = {
     "crime": "CW_CRIME_SOURCE",
     "weather": "CW_WEATHER_SOURCE",
@@ -52,12 +53,13 @@ def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @commands.command()
+@click.option("--flow", type=click.Choice(_FLOWS), help="Run this flow in place of the main job.")
 @with_source_flags
-def run() -> None:
-    """Run the main job."""
+def run(flow: str | None) -> None:
+    """Run the main job, or another flow."""
     from crime_weather.cli.run import run_job
 
-    run_job()
+    run_job(flow)
 
 
 @commands.command()

@@ -2,23 +2,27 @@
 
 import logging
 import sys
+from importlib import import_module
+from textwrap import indent
 
 import click
 import dagster as dg
 
 from crime_weather.cli.home import open_instance
-from crime_weather.definitions import defs
 from crime_weather.errors import Stop
 from crime_weather.progress import log
 from crime_weather.steps.publishing import ACCOUNT_CHECK
+from crime_weather.workspace import MAIN_FLOW
 
+_HEADLINES = ("average age", "report")
 _QUIET_DAGSTER = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def run_job() -> None:
+def run_job(flow: str | None) -> None:
+    location = import_module(f"crime_weather{'.flows' if flow else ''}.definitions")
     log.addHandler(logging.StreamHandler(sys.stderr))
     with open_instance() as instance:
-        result = defs.resolve_job_def("crime_weather_job").execute_in_process(
+        result = location.defs.resolve_job_def(f"{flow or MAIN_FLOW}_job").execute_in_process(
             _QUIET_DAGSTER, instance, raise_on_error=False
         )
     _print_summary(result)
@@ -37,10 +41,13 @@ def _print_summary(result: dg.ExecuteInProcessResult) -> None:
         click.echo(f"Published {facts['dagster/table_name']}{span}")
         for check in checks:
             if check.asset_key == event.asset_key and check.check_name == ACCOUNT_CHECK:
-                click.echo(f"  {check.description}")
+                click.echo(indent(str(check.description), "  "))
         click.echo(
             f"  values nulled: {facts['values nulled']:,}; rows written: {facts['rows written']:,}"
         )
+        for name in _HEADLINES:
+            if name in facts:
+                click.echo(f"  {name}: {facts[name]}")
     for check in checks:
         if not check.passed and check.severity == dg.AssetCheckSeverity.WARN:
             click.echo(f"Warning: {check.description}")

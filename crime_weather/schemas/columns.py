@@ -1,13 +1,17 @@
 """How a column is declared, and what the rest of the pipeline asks of a declaration."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow as pa
 from pandera.pandas import Check, Column, DataFrameSchema
 
 Schema = DataFrameSchema
+
+CHICAGO = ZoneInfo("America/Chicago")
 
 TEXT = pa.string()
 BOOLEAN = pa.bool_()
@@ -34,6 +38,9 @@ SOURCE, ROW = "_source", "_row"
 ORIGIN = [SOURCE, ROW]
 # In raw data: the text of a record whose fields could not be told apart.
 MALFORMED = "_malformed"
+INTERNAL = [*ORIGIN, MALFORMED]
+# The longest sized text that SQL Server has.
+CARRIED_LENGTH = 4000
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class Traits:
     aliases: tuple[str, ...] = ()
     # The most characters it holds where text columns are sized. None is no limit.
     length: int | None = 200
+    # A file must have the column, though its values may be blank.
+    expected: bool = False
     # A file may lack the column, but where it has it, a row without a value is rejected.
     rejects_blank: bool = False
     # Columns that lose their value too when this one breaks a rule.
@@ -53,6 +62,20 @@ class Traits:
     made_from: tuple[str, ...] | None = None
     # It is read after all from a file that lacks the columns it is made from, to supply them.
     stands_in: bool = False
+    # A time that names another zone becomes this one's wall time.
+    zone: ZoneInfo = CHICAGO
+
+
+@dataclass(frozen=True)
+class TableTraits:
+    # A file must have at least one of these columns.
+    needs_one_of: tuple[str, ...] = ()
+    # A file's other columns are kept as text, not ignored.
+    carries_others: bool = False
+    # Where one source holds several kinds of file: a pattern for the names of this kind.
+    file_names: str = ""
+    # Only `dbo` is moved by CW_SCHEMA.
+    database_schema: str = "dbo"
 
 
 def column(
@@ -73,8 +96,8 @@ def table(
     description: str,
     columns: dict[str, Column],
     *rules: Check,
-    needs_one_of: tuple[str, ...] = (),
     key: list[str] | None = None,
+    **traits: Any,
 ) -> Schema:
     return Schema(
         columns,
@@ -84,7 +107,7 @@ def table(
         unique=key,
         strict=True,
         ordered=True,
-        metadata={"needs_one_of": needs_one_of},
+        metadata={"traits": TableTraits(**traits)},
     )
 
 
@@ -97,8 +120,22 @@ def traits(declared: Column) -> Traits:
     return (declared.metadata or {})["traits"]
 
 
-def needs_one_of(schema: Schema) -> tuple[str, ...]:
-    return (schema.metadata or {})["needs_one_of"]
+def table_traits(schema: Schema) -> TableTraits:
+    return (schema.metadata or {})["traits"]
+
+
+def carried(type: pa.DataType = TEXT) -> Column:
+    return column(type, "Carried over from the source.", length=CARRIED_LENGTH)
+
+
+def widened(schema: Schema, names: Iterable[str]) -> Schema:
+    """The schema with those of `names` that it lacks, in any case, as further text columns."""
+    others: dict[str, str] = {}
+    for name in names:
+        others.setdefault(name.casefold(), name)
+    for name in schema.columns:
+        others.pop(name.casefold(), None)
+    return schema.add_columns({name: carried() for name in others.values()}) if others else schema
 
 
 def read_columns(schema: Schema) -> dict[str, Column]:
@@ -120,7 +157,8 @@ def as_text(schema: Schema) -> Schema:
     for name, declared in columns.items():
         declared.required = not schema.columns[name].nullable
     columns[MALFORMED] = column(TEXT, "The whole record, if it has too many or too few fields.")
-    return Schema(columns, name=f"raw {schema.name}", strict=True)
+    strict = not table_traits(schema).carries_others
+    return Schema(columns, name=f"raw {schema.name}", strict=strict)
 
 
 def type_name(declared: Column) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 
 from crime_weather.errors import Stop
-from crime_weather.schemas.columns import Schema
+from crime_weather.schemas.columns import Schema, table_traits
 from crime_weather.sources import limits
 from crime_weather.sources.blocks import UNDECODABLE
 from crime_weather.sources.delimited import read_delimited
@@ -42,6 +43,9 @@ class Reader:
         start = file.read(4)
         file.seek(0)
         suffix = PurePosixPath(name).suffix.lower()
+        if start != _ZIP and not self._wants(name):
+            yield name
+            return
         if start == _OLD_EXCEL or suffix in UNREADABLE_SUFFIXES or depth > _DEEPEST_NESTING:
             raise Stop(
                 f"{name}: this kind of file cannot be read. Unpack it, or save it without a "
@@ -65,6 +69,9 @@ class Reader:
                     raise
                 yield name
 
+    def _wants(self, name: str) -> bool:
+        return bool(re.search(table_traits(self.schema).file_names, name))
+
     def _open_zip(
         self, name: str, file: BinaryIO, most: int, depth: int
     ) -> Iterator[TextTable | str]:
@@ -73,7 +80,8 @@ class Reader:
         if "xl/workbook.xml" in members:
             from crime_weather.sources.workbook import read_workbook
 
-            yield from read_workbook(name, file, self.schema, self.batch_bytes)
+            sheets = read_workbook(name, file, self.schema, self.batch_bytes)
+            yield from sheets if self._wants(name) else [name]
             return
         limits.refuse_unpacked(name, sum(member.file_size for member in members.values()), most)
         tables, strays = pick_tables(name, members)

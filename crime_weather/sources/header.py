@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from crime_weather.errors import Stop
-from crime_weather.schemas.columns import Schema, needs_one_of, read_columns, traits
+from crime_weather.schemas.columns import INTERNAL, Schema, read_columns, table_traits, traits
 from crime_weather.schemas.validation import SCHEMA_CHECK
 from crime_weather.sources import limits
 from crime_weather.wording import excerpt, some_of
@@ -80,18 +80,22 @@ def _spellings(schema: Schema) -> dict[str, str]:
 
 
 def _lacking(known: set[str], schema: Schema) -> list[str]:
-    required = [name for name, column in read_columns(schema).items() if not column.nullable]
-    lacking = [name for name in required if name not in known]
-    if needs_one_of(schema) and known.isdisjoint(needs_one_of(schema)):
-        lacking.append(" or ".join(needs_one_of(schema)))
+    lacking = [
+        name
+        for name, column in read_columns(schema).items()
+        if name not in known and (traits(column).expected or not column.nullable)
+    ]
+    if (alternatives := table_traits(schema).needs_one_of) and known.isdisjoint(alternatives):
+        lacking.append(" or ".join(alternatives))
     return lacking
 
 
 def _match(name: str, cells: Sequence[str], spellings: dict[str, str], schema: Schema) -> Header:
     cells = tuple(cell.strip() for cell in cells)
     columns: dict[str, int] = {}
+    others = _other_columns(name, cells, schema) if table_traits(schema).carries_others else {}
     for position, cell in enumerate(cells):
-        column = spellings.get(simplified(cell))
+        column = spellings.get(simplified(cell)) or others.get(cell.casefold())
         if column in columns:
             raise Stop(
                 f"{name}: two columns claim to be {column}: {excerpt(cells[columns[column]])} "
@@ -101,7 +105,7 @@ def _match(name: str, cells: Sequence[str], spellings: dict[str, str], schema: S
         if column:
             columns[column] = position
     supplied = set(columns)
-    for stand_in in supplied - read_columns(schema).keys():
+    for stand_in in supplied & schema.columns.keys() - read_columns(schema).keys():
         made_from = set(traits(schema.columns[stand_in]).made_from or ())
         if made_from <= columns.keys():
             del columns[stand_in]
@@ -110,6 +114,14 @@ def _match(name: str, cells: Sequence[str], spellings: dict[str, str], schema: S
         cells,
         columns,
         absent=[column for column in read_columns(schema) if column not in supplied],
-        ignored=[cell for cell in cells if cell and simplified(cell) not in spellings],
+        ignored=[c for c in cells if c and simplified(c) not in spellings and c not in columns],
         spellings=spellings,
     )
+
+
+def _other_columns(name: str, cells: Sequence[str], schema: Schema) -> dict[str, str]:
+    """The columns to carry, by their names without case, which some databases do not tell apart."""
+    if reserved := [cell for cell in cells if cell.casefold() in INTERNAL]:
+        raise Stop(f"{name}: the pipeline uses the name {reserved[0]} itself. Rename that column.")
+    declared = {column.casefold() for column in schema.columns}
+    return {cell.casefold(): cell for cell in cells if cell and cell.casefold() not in declared}

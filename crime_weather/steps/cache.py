@@ -60,6 +60,14 @@ def stage_issues(stage: Stage, key: str, issues: pd.DataFrame) -> list[Part]:
     return stage_rows(stage, f"{key}-issues", issues, ISSUES)
 
 
+def stage_outcome(
+    stage: Stage, key: str, schema: Schema, rows: pd.DataFrame, issues: pd.DataFrame
+) -> Staged:
+    return Staged(
+        parts=stage_rows(stage, key, rows, schema), issues=stage_issues(stage, key, issues)
+    )
+
+
 def made_from(inputs: Sequence[Manifest], outcome: Staged) -> dict[str, Any]:
     """The fields of the manifest for `outcome`. Its rows are accounted from the first input's."""
     return {

@@ -53,7 +53,7 @@ def cleanse(
         options = {"tomorrow": tomorrow} if tomorrow else {}
         # Only a batch that reaches into the future depends on the date. A zone can add a day.
         horizon = tomorrow and min(tomorrow, max(p.latest for p in pieces) + timedelta(days=2))
-        key = digest(schema.name, pieces, horizon)
+        key = digest(list(schema.columns), pieces, horizon)
         jobs[key] = partial(_cleanse_batch, pieces, schema, partial(transform, **options))
     outcomes = cache.compute(jobs, CleansedParts, f"Cleaning {raw.rows:,} rows")
 
@@ -99,7 +99,7 @@ def _batches(raw: RawManifest, setting: bool | None, batch_bytes: int) -> Iterat
 def _cleanse_batch(
     pieces: list[_Piece], schema: Schema, transform: Transform, stage: Stage, key: str
 ) -> CleansedParts:
-    cleansed = transform(_text(stage, pieces), pieces[0].day_first)
+    cleansed = transform(_text(stage, pieces, schema), pieces[0].day_first)
     return CleansedParts(
         parts=stage_rows(stage, key, cleansed.rows, schema),
         issues=stage_issues(stage, key, cleansed.issues),
@@ -107,8 +107,10 @@ def _cleanse_batch(
     )
 
 
-def _text(stage: Stage, pieces: list[_Piece]) -> pd.DataFrame:
+def _text(stage: Stage, pieces: list[_Piece], schema: Schema) -> pd.DataFrame:
     text = pa.concat_tables(stage.read(piece.part) for piece in pieces)
+    declared = {name.casefold(): name for name in schema.columns}
+    text = text.rename_columns([declared.get(name.casefold(), name) for name in text.column_names])
     names = pa.array([piece.source for piece in pieces]).dictionary_encode()
     sources = names.take(np.repeat(np.arange(len(pieces)), [p.part.rows for p in pieces]))
     rows = np.concatenate([np.arange(p.part.rows, dtype=np.int64) + p.first_row for p in pieces])

@@ -12,7 +12,7 @@ from crime_weather.schemas.audit import SUPERSEDED
 from crime_weather.schemas.columns import SOURCE
 from crime_weather.schemas.crime import CRIME
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
-from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
+from crime_weather.steps.cache import Cache, made_from, stage_outcome
 from crime_weather.steps.cleansing import cleanse
 from crime_weather.steps.reading import RawManifest
 from crime_weather.transforms.crime import clean_crimes
@@ -45,7 +45,7 @@ def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest
 def _without_superseded(cache: Cache, parts: list[Part], raw: RawManifest) -> Staged:
     if not parts:
         return Staged()
-    superseded = _find_superseded(pa.concat_tables(map(cache.stage.read, parts)), raw)
+    superseded = _find_superseded(cache.stage.read_all(parts), raw)
     jobs, keys, start = {}, {}, 0
     for part in parts:
         marks = {name: marked[start : start + part.rows] for name, marked in superseded.items()}
@@ -54,11 +54,7 @@ def _without_superseded(cache: Cache, parts: list[Part], raw: RawManifest) -> St
             keys[part] = digest(part, [np.packbits(m).tobytes().hex() for m in marks.values()])
             jobs[keys[part]] = partial(_drop_superseded, part, marks)
     rewritten = dict(zip(keys, cache.compute(jobs, Staged, "Dropping repeats"), strict=True))
-    outcomes = [rewritten.get(part, Staged(parts=[part])) for part in parts]
-    return Staged(
-        parts=[part for outcome in outcomes for part in outcome.parts],
-        issues=[part for outcome in outcomes for part in outcome.issues],
-    )
+    return sum((rewritten.get(part, Staged(parts=[part])) for part in parts), Staged())
 
 
 def _find_superseded(crimes: pa.Table, raw: RawManifest) -> dict[str, np.ndarray]:
@@ -79,7 +75,4 @@ def _drop_superseded(part: Part, marks: dict[str, np.ndarray], stage: Stage, key
         entries(rows, name, rows[name], RULES[name], SUPERSEDED) for name, rows in dropped.items()
     )
     kept = to_frame(crimes.filter(~np.logical_or.reduce(list(marks.values()))))
-    return Staged(
-        parts=stage_rows(stage, key, kept, CRIME),
-        issues=stage_issues(stage, key, all_entries(issues)),
-    )
+    return stage_outcome(stage, key, CRIME, kept, all_entries(issues))

@@ -38,6 +38,9 @@ class MergedManifest(Manifest):
 
     weather: Part
 
+    def batches(self, stage: Stage) -> Iterator[pa.Table]:
+        return on_all_cores(partial(merged_rows, stage, part, self.weather) for part in self.parts)
+
 
 @dataclass(frozen=True)
 class Merge:

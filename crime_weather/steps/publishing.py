@@ -17,7 +17,7 @@ from crime_weather.shipped_files import SAMPLE
 from crime_weather.staging import Manifest, Part, Stage, digest
 from crime_weather.warehouse.connection import Warehouse
 from crime_weather.warehouse.content import Content, Guard, Load
-from crime_weather.warehouse.publish import Published, publish
+from crime_weather.warehouse.publish import Plan, Published, publish
 from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
 
@@ -48,10 +48,15 @@ class Account:
     def adds_up(self) -> bool:
         return self.read == self.published + self.rejected + self.superseded + self.unmatched
 
+    def proven(self) -> Self:
+        if not self.adds_up:
+            raise Stop(f"Rows are not accounted for: {self}. This is a bug.", ACCOUNT_CHECK)
+        return self
+
     def __str__(self) -> str:
         return (
-            f"{self.read:,} read {'=' if self.adds_up else 'is not'} {self.published:,} {self.fate} "
-            f"+ {self.rejected:,} rejected + {self.superseded:,} superseded "
+            f"{self.read:,} read {'=' if self.adds_up else 'is not'} "
+            f"{self.published:,} {self.fate} + {self.rejected:,} rejected + {self.superseded:,} superseded "
             f"+ {self.unmatched:,} unmatched"
         )
 
@@ -89,11 +94,16 @@ def refuse_stale(workspace: Workspace, manifest: Manifest) -> None:
 
 
 def publish_accounted(
-    workspace: Workspace, manifest: Manifest, account: Account, main: Content, *others: Content
+    workspace: Workspace,
+    manifest: Manifest,
+    account: Account,
+    main: Content | Plan,
+    *others: Content,
 ) -> Published:
+    account.proven()
+    if not workspace.publishes:
+        return Published("nothing", "a preview", 0, 0, [])
     refuse_stale(workspace, manifest)
-    if not account.adds_up:
-        raise Stop(f"Rows are not accounted for: {account}. This is a bug.", ACCOUNT_CHECK)
     warehouse = Warehouse(workspace.settings)
     if any(map(workspace.falls_back_on_sample, manifest.sources)) and not warehouse.is_default:
         raise Stop(

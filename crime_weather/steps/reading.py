@@ -1,5 +1,6 @@
 """Stages a source's files as text, each under its version."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,15 +12,24 @@ from crime_weather.errors import Stop
 from crime_weather.frames import to_array, to_frame
 from crime_weather.parallel import on_all_cores
 from crime_weather.progress import Progress, log
-from crime_weather.schemas.columns import DATE, TIMESTAMP, Schema, as_text, read_columns, traits
+from crime_weather.schemas.columns import (
+    DATE,
+    TIMESTAMP,
+    Schema,
+    as_text,
+    read_columns,
+    table_traits,
+    traits,
+)
 from crime_weather.schemas.validation import validated
+from crime_weather.settings import variable
 from crime_weather.sources.containers import Reader, naming_faults
 from crime_weather.sources.listing import Source, SourceFile
 from crime_weather.sources.records import BrokenRecord
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache
 from crime_weather.transforms.date_order import DateSurvey, survey_dates
-from crime_weather.wording import counted
+from crime_weather.wording import counted, some_of
 from crime_weather.workspace import Workspace
 
 
@@ -28,6 +38,7 @@ class RawTable(BaseModel):
 
     name: str
     header: tuple[str, ...]
+    columns: list[str]
     absent: list[str]
     ignored: list[str]
     batches: list[tuple[Part, DateSurvey]] = []
@@ -60,7 +71,14 @@ Batch = tuple[Part, DateSurvey] | BrokenRecord
 _VALID_LAYOUTS: set[tuple[str | None, pa.Schema]] = set()
 
 
-def read_source(workspace: Workspace, asset: str, setting: str, schema: Schema) -> RawManifest:
+def read_source(
+    workspace: Workspace,
+    asset: str,
+    setting: str,
+    schema: Schema,
+    siblings: str = "",
+    whole: bool = False,
+) -> RawManifest:
     log.info(f"Source of {asset}: {workspace.describe(setting)}")
     settings, source = workspace.settings, workspace.source(setting)
     store = Cache(workspace, asset)
@@ -77,7 +95,16 @@ def read_source(workspace: Workspace, asset: str, setting: str, schema: Schema) 
     files = [known[file] for file in listing.files]
     skipped = listing.skipped + [name for file in files for name in file.skipped]
     if not any(file.tables for file in files):
+        if table_traits(schema).file_names:
+            raise Stop(
+                f"No file in {variable(setting)} is named like {schema.name}_1.csv. "
+                f"It has {some_of(skipped)}."
+            )
         raise Stop(f"{skipped[-1]}: no line of it names the columns. Is it the right file?")
+    # The source's other kinds of file are no strays.
+    skipped = [name for name in skipped if not (siblings and re.search(siblings, name))]
+    if skipped:
+        log.warning(f"Skipped, as not tables of data: {some_of(skipped, 20)}")
     return store.finish(
         RawManifest,
         version=digest(list(keys.values())),
@@ -105,6 +132,7 @@ def _parse(files: list[_InProgress], source: Source, reader: Reader, stage: Stag
                     raw = RawTable(
                         name=table.name,
                         header=header.cells,
+                        columns=list(header.columns),
                         absent=header.absent,
                         ignored=header.ignored,
                     )

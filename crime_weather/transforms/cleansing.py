@@ -18,11 +18,12 @@ from crime_weather.schemas.columns import (
     SOURCE,
     TIMESTAMP,
     Schema,
+    Traits,
     read_columns,
     traits,
 )
 from crime_weather.schemas.validation import one_at_a_time
-from crime_weather.transforms.dates import parse_moments
+from crime_weather.transforms.dates import parse_moments, parse_timestamps
 from crime_weather.transforms.issues import all_entries, entries
 from crime_weather.transforms.values import PARSERS, Parser, is_blank, only_where
 
@@ -33,6 +34,11 @@ class Cleansed:
     issues: pd.DataFrame
     # For each file and column, how many values were not blank.
     filled: dict[str, dict[str, int]]
+
+
+def clean_by_schema(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleansed:
+    """The transform of a table that has no rules but its schema's."""
+    return Cleansing(text, schema, day_first).finish()
 
 
 class Cleansing:
@@ -90,7 +96,7 @@ class Cleansing:
 
     def _parse(self, name: str, column: Column, parser: Parser | None) -> None:
         text = self.text(name)
-        values = parser(text) if parser else self._parse_as(traits(column).type, text)
+        values = parser(text) if parser else self._parse_as(traits(column), text)
         self.values[name] = values
         missing = to_mask(values.is_null())
         blank = missing.copy()
@@ -102,12 +108,12 @@ class Cleansing:
         else:
             self._note(missing & ~blank, name, "unreadable", NULLED)
 
-    def _parse_as(self, type: pa.DataType, text: pa.Array) -> pa.Array:
-        if type == DATE:
-            return parse_moments(text, self._day_first, to_chicago=False).day
-        if type == TIMESTAMP:
-            return parse_moments(text, self._day_first).timestamp
-        return PARSERS[type](text)
+    def _parse_as(self, column: Traits, text: pa.Array) -> pa.Array:
+        if column.type == DATE:
+            return parse_moments(text, self._day_first, into=None).day
+        if column.type == TIMESTAMP:
+            return parse_timestamps(text, self._day_first, column.zone)
+        return PARSERS[column.type](text)
 
     def _apply_rules(self, name: str, column: Column) -> None:
         for rule in column.checks:

@@ -12,8 +12,7 @@ from crime_weather.schemas.crime import CRIME
 from crime_weather.transforms.cleansing import Cleansed, Cleansing
 from crime_weather.transforms.dates import parse_moments
 from crime_weather.transforms.values import (
-    is_blank,
-    only_where,
+    parse_key,
     parse_text,
     per_distinct,
 )
@@ -49,10 +48,9 @@ def clean_crimes(text: pd.DataFrame, day_first: bool, tomorrow: date) -> Cleanse
 
 @per_distinct
 def _parse_iucr(text: pa.Array) -> pa.Array:
-    """Puts back the zero that a spreadsheet took off, and drops the `.0` that pandas put on."""
-    code = pc.replace_substring_regex(pc.ascii_upper(parse_text(text)), r"^(\d+)[.,]0+$", r"\1")
-    code = pc.if_else(pc.match_substring_regex(code, r"^\d"), pc.utf8_lpad(code, 4, "0"), code)
-    return only_where(pc.invert(is_blank(text)), code)
+    """Puts back the zero that a spreadsheet took off."""
+    code = pc.ascii_upper(parse_key(text))
+    return pc.if_else(pc.match_substring_regex(code, r"^\d"), pc.utf8_lpad(code, 4, "0"), code)
 
 
 @per_distinct

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from crime_weather.errors import Stop
 from crime_weather.frames import to_mask
-from crime_weather.transforms.dates import cut_in_two, read_day
+from crime_weather.transforms.dates import cut_in_two, plain_timestamps, read_day
 from crime_weather.transforms.settling import settle
 from crime_weather.wording import excerpt
 
@@ -67,6 +67,8 @@ def settle_date_order(
 
 
 def _survey_column(text: pa.Array) -> DateSurvey:
+    if (plain := plain_timestamps(text)) is not None:
+        return DateSurvey(latest=pc.max(plain).as_py().date())
     days, times = cut_in_two(text)
     spellings, codes = days.dictionary.to_pylist(), days.indices.to_numpy()
     readings = [read_day(spelling) for spelling in spellings]

@@ -18,10 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.frames import to_mask
-from crime_weather.schemas.columns import DATE, INTEGER, TEXT, TIME, TIMESTAMP
+from crime_weather.schemas.columns import CHICAGO, DATE, INTEGER, TEXT, TIME, TIMESTAMP
 from crime_weather.transforms.values import as_ascii, only_where
-
-CHICAGO = ZoneInfo("America/Chicago")
 
 _MONTH_NUMBERS = {
     name[:letters].lower(): number
@@ -38,6 +36,9 @@ _TIME = (
     r" *(?P<zone>z|utc|(?P<sign>[+-])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)?$"
 )
 _DAY_SECONDS = 86_400
+_PLAIN_LENGTH = len("2013-01-31 15:11:48")
+# Years at the calendar's very ends overflow when they change zone.
+_YEARS = range(1000, 9999)
 
 
 class Readings(NamedTuple):
@@ -100,8 +101,29 @@ def read_day(text: str) -> Readings:
     return Readings(day, day)
 
 
-def parse_moments(text: pa.Array, day_first: bool, to_chicago: bool = True) -> Moments:
-    """With `to_chicago`, a time that names its zone becomes Chicago's; otherwise it stays."""
+def plain_timestamps(text: pa.Array) -> pa.Array | None:
+    """The column, if all of it is blank or spelled `2013-01-31 15:11:48`. Arrow reads that fast."""
+    lengths = pc.binary_length(text)
+    filled = pc.equal(lengths, _PLAIN_LENGTH)
+    if not filled.true_count or not pc.all(pc.or_(filled, pc.equal(lengths, 0))).as_py():
+        return None
+    try:
+        moments = only_where(filled, text).cast(TIMESTAMP)
+    except pa.ArrowInvalid:
+        return None
+    years = (pc.year(extreme).as_py() for extreme in pc.min_max(moments).values())
+    return moments if all(year in _YEARS for year in years) else None
+
+
+def parse_timestamps(text: pa.Array, day_first: bool, into: ZoneInfo) -> pa.Array:
+    plain = plain_timestamps(text)
+    return parse_moments(text, day_first, into).timestamp if plain is None else plain
+
+
+def parse_moments(text: pa.Array, day_first: bool, into: ZoneInfo | None = CHICAGO) -> Moments:
+    """A time that names its zone is moved `into` another, or with None stays as it is."""
+    if (plain := plain_timestamps(text)) is not None:
+        return Moments(plain.cast(DATE), plain.cast(TIME))
     days, times = cut_in_two(text)
     readings = (read_day(spelling) for spelling in days.dictionary.to_pylist())
     day = pa.array((r.day_first if day_first else r.month_first for r in readings), DATE)
@@ -109,8 +131,8 @@ def parse_moments(text: pa.Array, day_first: bool, to_chicago: bool = True) -> M
     readable = pc.or_(seconds.is_valid(), pc.equal(times.dictionary, ""))
     day = only_where(readable.take(times.indices), day.take(days.indices))
     seconds = seconds.take(times.indices)
-    if to_chicago and zone.null_count < len(zone):
-        day, seconds = _in_chicago(day, seconds, zone.take(times.indices))
+    if into and zone.null_count < len(zone):
+        day, seconds = _moved(day, seconds, zone.take(times.indices), into)
     return Moments(day, only_where(day.is_valid(), seconds).cast(pa.time32("s")).cast(TIME))
 
 
@@ -118,8 +140,7 @@ def _day(year: str, month: str, day: str) -> date | None:
     try:
         if len(year) == 2:
             year = ("19" if year >= "69" else "20") + year
-        # Years at the calendar's very ends overflow when they change zone.
-        if not 1000 <= int(year) <= 9998:
+        if int(year) not in _YEARS:
             return None
         return date(int(year), _MONTH_NUMBERS.get(month) or int(month), int(day))
     except ValueError:
@@ -149,12 +170,14 @@ def _read_times(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     )
 
 
-def _in_chicago(day: pa.Array, seconds: pa.Array, zone: pa.Array) -> tuple[pa.Array, pa.Array]:
+def _moved(
+    day: pa.Array, seconds: pa.Array, zone: pa.Array, into: ZoneInfo
+) -> tuple[pa.Array, pa.Array]:
     midnight = pc.multiply(day.cast(INTEGER).cast(pa.int64()), _DAY_SECONDS)
     utc = pc.subtract(pc.add(midnight, seconds), zone)
     # In pandas, because Arrow cannot use Python's time zone data on Windows.
     moments = pd.DatetimeIndex(utc.fill_null(0).to_numpy().astype("datetime64[s]"), tz="UTC")
-    wall = moments.tz_convert(CHICAGO).tz_localize(None).to_numpy().astype(np.int64)
+    wall = moments.tz_convert(into).tz_localize(None).to_numpy().astype(np.int64)
     new_day, new_seconds = (pa.array(part, INTEGER) for part in np.divmod(wall, _DAY_SECONDS))
     zoned = utc.is_valid()
     return pc.if_else(zoned, new_day.cast(DATE), day), pc.if_else(zoned, new_seconds, seconds)

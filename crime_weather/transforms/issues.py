@@ -40,5 +40,17 @@ def entries(
     return to_frame(table.cast(_ARROW_SCHEMA))
 
 
+def counted_entries(
+    faulty: pd.DataFrame, column: str, rule: str, action: str, by: str | None = None
+) -> pd.DataFrame:
+    """One entry for all the `faulty` rows of a file, or for those with one value of `by`."""
+    rows = pa.table(
+        {SOURCE: faulty[SOURCE], "value": faulty[by] if by else pa.nulls(len(faulty), TEXT)}
+    )
+    groups = rows.unify_dictionaries().group_by(rows.column_names, use_threads=False)
+    counts = to_frame(groups.aggregate([([], "count_all")]))
+    return entries(counts, column, counts["value"], rule, action, counts["count_all"])
+
+
 def all_entries(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([to_frame(_ARROW_SCHEMA.empty_table()), *frames], ignore_index=True)

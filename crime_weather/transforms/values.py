@@ -72,6 +72,19 @@ def parse_text(text: pa.Array) -> pa.Array:
     return only_where(pc.not_equal(pc.binary_length(text), 0), text)
 
 
+def parse_code(text: pa.Array) -> pa.Array:
+    """Text, without the `.0` that pandas puts on a whole number."""
+    code = parse_text(text)
+    if not any(pc.match_substring(code, point).true_count for point in ".,"):
+        return code
+    return pc.replace_substring_regex(code, r"^(\d+)[.,]0+$", r"\1")
+
+
+def parse_key(text: pa.Array) -> pa.Array:
+    """A code that rows are matched by, so that `NULL` and its like must not pass for one."""
+    return only_where(pc.invert(is_blank(text)), parse_code(text))
+
+
 @per_distinct
 def parse_boolean(text: pa.Array) -> pa.Array:
     words = pc.utf8_lower(pc.utf8_trim_whitespace(text))

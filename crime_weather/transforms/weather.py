@@ -16,7 +16,6 @@ from crime_weather.schemas.weather import (
     is_possible,
     minimum_is_lowest,
 )
-from crime_weather.transforms.cleansing import Cleansed, Cleansing
 from crime_weather.transforms.issues import all_entries, entries
 from crime_weather.transforms.temperature_unit import settle_units
 from crime_weather.wording import excerpt, some_of
@@ -28,10 +27,6 @@ class DailyWeather:
     issues: pd.DataFrame
     repeated_days: int
     forecast_days: int
-
-
-def clean_readings(text: pd.DataFrame, day_first: bool) -> Cleansed:
-    return Cleansing(text, WEATHER_READINGS, day_first).finish()
 
 
 def daily_weather(

@@ -27,22 +27,38 @@ class Warehouse:
 
     def transact(self, work: Callable[[sa.Connection], T], commit: bool = True) -> T:
         """Does the work under the lock, all or nothing, and anew after a passing fault."""
-        errors: tuple[type[BaseException], ...] = (sa.exc.DBAPIError, *self.backend.errors)
 
         def attempt() -> T:
+            with self.backend.connect() as connection:
+                self.backend.lock(connection)
+                result = work(connection)
+                if commit:
+                    connection.commit()
+                return result
+
+        return self._patiently(attempt)
+
+    def read(self, work: Callable[[sa.Connection], T], query: str | None = None) -> T:
+        """Does work that only reads. If it runs a user's `query`, that is held to the same."""
+
+        def attempt() -> T:
+            with self.backend.connect_to_read(query) as connection:
+                return work(connection)
+
+        return self._patiently(attempt)
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        errors: tuple[type[BaseException], ...] = (sa.exc.DBAPIError, *self.backend.errors)
+
+        def explained() -> T:
             try:
-                with self.backend.connect() as connection:
-                    self.backend.lock(connection)
-                    result = work(connection)
-                    if commit:
-                        connection.commit()
-                    return result
+                return attempt()
             except errors as error:
                 stop = self.backend.explain(getattr(error, "orig", error))
                 stop.args = (self.settings.without_secrets(f"Database {self}: {stop}"),)
                 raise stop from None
 
-        return patiently(attempt, self.settings.retry_wait_seconds)
+        return patiently(explained, self.settings.retry_wait_seconds)
 
 
 def _backend(address: str, settings: Settings) -> Backend:

@@ -30,14 +30,25 @@ class DuckDB(Backend):
     def __str__(self) -> str:
         return str(self.path)
 
+    @property
+    def exists(self) -> bool:
+        return self.path.exists()
+
     def connect(self) -> sa.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        return self._open()
+
+    def connect_to_read(self, query: str | None) -> sa.Connection:
+        sealed = {"enable_external_access": False, "lock_configuration": True}
+        return self._open(read_only=True, config=sealed)
+
+    def _open(self, **options: object) -> sa.Connection:
         return Retrying(
             retry=retry_if_exception(_is_held_open),
             stop=stop_after_delay(WAIT_SECONDS),
             wait=wait_fixed(0.2),
             reraise=True,
-        )(super().connect)
+        )(sa.create_engine(self.url, poolclass=sa.NullPool, connect_args=options).connect)
 
     def explain(self, error: BaseException) -> Stop:
         if not _is_held_open(error):

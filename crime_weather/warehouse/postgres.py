@@ -42,6 +42,10 @@ class Postgres(Backend):
         query = {**defaults, **url.query, "client_encoding": "utf8"}
         super().__init__(url.set(drivername="postgresql+psycopg", query=query), settings)
 
+    def connect_to_read(self, query: str | None) -> sa.Connection:
+        """A query runs as a server-side cursor, which takes no second statement such as COMMIT."""
+        return self.connect().execution_options(postgresql_readonly=True, stream_results=True)
+
     def lock(self, connection: sa.Connection) -> None:
         wait = f"{max(1, round(self.settings.lock_wait_seconds * 1000))}ms"
         connection.execute(sa.select(sa.func.set_config("lock_timeout", wait, True)))
@@ -50,7 +54,7 @@ class Postgres(Backend):
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
         names = table.c.keys()
         statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(
-            sql.Identifier(str(table.schema), table.name),
+            sql.Identifier(*filter(None, [table.schema, table.name])),
             sql.SQL(", ").join(map(sql.Identifier, names)),
         )
         with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[attr-defined]

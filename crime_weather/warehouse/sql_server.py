@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from typing import Any
-from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy.dialects import mssql
-from sqlalchemy.schema import CreateTable
 
 from crime_weather.errors import PassingFault, Stop
 from crime_weather.frames import to_array
@@ -16,6 +14,7 @@ from crime_weather.schemas.columns import DATE, ROW, SOURCE, TEXT, TIME, TIMESTA
 from crime_weather.settings import Settings
 from crime_weather.warehouse import sql_server_login
 from crime_weather.warehouse.backend import LOCK_NAME, Backend, SqlType
+from crime_weather.warehouse.sql_server_query import refuse_changes
 from crime_weather.wording import excerpt
 
 ROWS_PER_CALL = 20_000
@@ -34,12 +33,21 @@ _TAKE_LOCK = sa.text(
 
 class SqlServer(Backend):
     errors = sql_server_login.ERRORS
+    identity_test = (
+        "COLUMN_DEFAULT IS NOT NULL OR COLUMNPROPERTY(OBJECT_ID(QUOTENAME(TABLE_SCHEMA) + '.' + "
+        "QUOTENAME(TABLE_NAME)), COLUMN_NAME, 'IsIdentity') = 1"
+    )
 
     def __init__(self, url: sa.URL, settings: Settings) -> None:
         super().__init__(url.set(drivername="mssql+pymssql"), settings)
 
     def connect(self) -> sa.Connection:
         return sql_server_login.connect(self.url, self.settings)
+
+    def connect_to_read(self, query: str | None) -> sa.Connection:
+        if query:
+            refuse_changes(query)
+        return self.connect()
 
     def explain(self, error: BaseException) -> Stop:
         return sql_server_login.explain(error)
@@ -60,16 +68,13 @@ class SqlServer(Backend):
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
     ) -> Callable[[], object]:
         """The slow part goes to a temporary table, so that readers wait only for the copy."""
-        columns = (sa.Column(column.name, column.type, quote=True) for column in table.columns)
-        staging = sa.Table(f"#incoming_{uuid4().hex}", sa.MetaData(), *columns)
-        connection.execute(CreateTable(staging))
-        self.load(connection, staging, batches)
-        arrived = connection.scalar(sa.select(sa.func.count()).select_from(staging))
-        if arrived != rows:
-            raise Stop(f"Only {arrived:,} of the {rows:,} rows for {table.fullname} arrived.")
+        staging = self.stage(connection, table, batches, rows)
         return lambda: connection.execute(
             table.insert().from_select(table.c.keys(), staging.select())
         )
+
+    def temporary_table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
+        return sa.Table(f"#{name}", sa.MetaData(), *columns)
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
         driver: Any = connection.connection.driver_connection

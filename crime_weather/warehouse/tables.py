@@ -7,16 +7,15 @@ from sqlalchemy.schema import CreateColumn, CreateSchema, CreateTable, DropTable
 
 from crime_weather.errors import Stop
 from crime_weather.progress import log
-from crime_weather.schemas.columns import Schema, traits
+from crime_weather.schemas.columns import Schema, table_traits, traits
 from crime_weather.warehouse.backend import Backend
+from crime_weather.warehouse.catalog import kind_of, live_columns
 
 # In the table's comment. It goes when Data Factory drops the table and makes it anew.
 OUR_MARK = "Published by crime-weather."
+# Only a table with this mark as well ever loses a column or has one retyped.
+OPEN_MARK = "Its columns follow its sources."
 
-_COLUMNS = sa.text(
-    "SELECT COLUMN_NAME FROM INFORMATION_SCHEMA.COLUMNS "
-    "WHERE TABLE_SCHEMA = :schema AND TABLE_NAME = :name ORDER BY ORDINAL_POSITION"
-)
 _SCHEMAS = sa.text("SELECT 1 FROM INFORMATION_SCHEMA.SCHEMATA WHERE SCHEMA_NAME = :schema")
 
 
@@ -25,13 +24,15 @@ def sql_table(schema: Schema, backend: Backend) -> sa.Table:
         sa.Column(name, backend.sql_type(traits(column)), nullable=column.nullable, quote=True)
         for name, column in schema.columns.items()
     )
-    comment = f"{schema.description} {OUR_MARK}"
+    declared = table_traits(schema)
+    marks = f"{OUR_MARK} {OPEN_MARK}" if declared.carries_others else OUR_MARK
+    moves = declared.database_schema == "dbo"
     return sa.Table(
         str(schema.name),
         sa.MetaData(),
         *columns,
-        schema=backend.settings.database_schema,
-        comment=comment,
+        schema=backend.settings.database_schema if moves else declared.database_schema,
+        comment=f"{schema.description} {marks}",
         quote=True,
     )
 
@@ -41,15 +42,18 @@ class LiveTable:
 
     def __init__(self, connection: sa.Connection, table: sa.Table, take_over: bool) -> None:
         self._connection, self.table = connection, table
-        self._names = {"schema": table.schema, "name": table.name}
-        self._columns = columns = connection.scalars(_COLUMNS, self._names).all()
-        self.exists = bool(columns)
-        self.is_ours = self.exists and OUR_MARK in self._comment()
-        self.lacking = [column for column in table.columns if column.name not in columns]
+        self._columns = live_columns(connection, str(table.schema), table.name)
+        self.exists = bool(self._columns)
+        comment, is_open = self._comment() if self.exists else "", OPEN_MARK in str(table.comment)
+        self.is_ours = OUR_MARK in comment and (OPEN_MARK in comment) == is_open
+        kinds = {c.name: kind_of(c.type.compile(connection.dialect)) for c in table.columns}
+        self.surplus = [n for n, c in self._columns.items() if is_open and c.kind != kinds.get(n)]
+        kept = self._columns.keys() - self.surplus
+        self.lacking = [column for column in table.columns if column.name not in kept]
         if self.exists and not self.is_ours and not take_over:
             raise Stop(
-                f"{table.fullname} exists, and this pipeline did not create it (its comment lacks "
-                f'"{OUR_MARK}"). Set CW_SCHEMA to another schema to run beside it, or '
+                f"{table.fullname} exists, and this pipeline did not create it for this data (its "
+                "comment does not say so). Set CW_SCHEMA to another schema to run beside it, or "
                 "CW_TAKE_OVER=1 for one run to keep a copy of it and replace it."
             )
 
@@ -58,22 +62,30 @@ class LiveTable:
             if self.exists:
                 self._set_aside()
             self._create()
-            return
+        elif len(self.surplus) == len(self._columns):
+            self._connection.execute(DropTable(self.table))
+            self._create()
+        else:
+            self._alter()
+
+    def _alter(self) -> None:
+        preparer = self._connection.dialect.identifier_preparer
+        changes = [f"DROP COLUMN {preparer.quote_identifier(name)}" for name in self.surplus]
         for column in self.lacking:
             # Nullable, since the rows that are there have no value for it.
             added = sa.Column(column.name, column.type, quote=True)
             definition = CreateColumn(sa.Table(self.table.name, sa.MetaData(), added).c[0])
-            name = self._connection.dialect.identifier_preparer.format_table(self.table)
-            self._connection.exec_driver_sql(
-                f"ALTER TABLE {name} ADD {definition.compile(self._connection)}"
-            )
+            changes.append(f"ADD {definition.compile(self._connection)}")
+        for change in changes:
+            name = preparer.format_table(self.table)
+            self._connection.exec_driver_sql(f"ALTER TABLE {name} {change}")
 
     def _comment(self) -> str:
         inspector = sa.inspect(self._connection)
         return inspector.get_table_comment(self.table.name, self.table.schema)["text"] or ""
 
     def _create(self) -> None:
-        if not self._connection.scalar(_SCHEMAS, self._names):
+        if not self._connection.scalar(_SCHEMAS, {"schema": self.table.schema}):
             self._connection.execute(CreateSchema(str(self.table.schema)))
         self._connection.execute(CreateTable(self.table))
         self._connection.execute(SetTableComment(self.table))

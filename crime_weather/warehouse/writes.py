@@ -11,29 +11,23 @@ from crime_weather.errors import Stop
 from crime_weather.progress import Progress
 from crime_weather.schemas.audit import FINGERPRINTS
 from crime_weather.schemas.columns import arrow_schema
-from crime_weather.warehouse.backend import Backend
 from crime_weather.warehouse.content import Content, Slice
-from crime_weather.warehouse.tables import LiveTable
+from crime_weather.warehouse.transaction import Change, Transaction
 
 DAYS_PER_STATEMENT = 1_000
 
 
-class Write:
-    """Making one compares the table with the content. `prepare` and `apply` then change it."""
-
-    def __init__(
-        self,
-        connection: sa.Connection,
-        content: Content,
-        live: LiveTable,
-        fingerprints: LiveTable,
-        full_reload: bool,
-    ) -> None:
-        self._connection, self.content, self.live = connection, content, live
+class Write(Change):
+    def __init__(self, content: Content, transaction: Transaction) -> None:
+        self._transaction, self._connection = transaction, transaction.connection
+        self.content, self.live = content, transaction.live(content.schema)
+        live, fingerprints = self.live, transaction.fingerprints
+        self.name, self.rows_held = live.table.fullname, content.rows
         self._fingerprints = fingerprints.table
-        self._of_this_table = self._fingerprints.c.table_name == live.table.fullname
+        self._of_this_table = self._fingerprints.c.table_name == self.name
         self.before = self._rows_by_day() if live.is_ours else {}
-        trusted = live.is_ours and fingerprints.is_ours and not live.lacking and not full_reload
+        same_shape = live.is_ours and not live.lacking and not live.surplus
+        trusted = same_shape and fingerprints.is_ours and not transaction.settings.full_reload
         stored = self._stored_fingerprints() if trusted else {}
         self._unchanged = {
             day
@@ -42,14 +36,28 @@ class Write:
         }
         self._changed = [day for day in content.slices if day not in self._unchanged]
         self._outdated = list((self.before.keys() | stored.keys()) - self._unchanged)
-        self.rows = sum(content.slices[day].rows for day in self._changed)
+        self.rows_written = sum(content.slices[day].rows for day in self._changed)
         self._loads: list[Callable[[], object]] = []
 
-    def prepare(self, backend: Backend) -> None:
+    def refuse_harm(self) -> list[date]:
+        transaction, content = self._transaction, self.content
+        previous = transaction.previous_load(self.name) if self.live.is_ours else None
+        if previous and previous.is_sample:
+            return []
+        if self.before or (self.live.exists and not self.live.is_ours):
+            transaction.refuse_sample(self.name)
+        if content.guard == "records" and previous:
+            transaction.refuse_fewer_records(self.name, previous)
+        if content.guard != "rows":
+            return []
+        after = {day: piece.rows for day, piece in content.slices.items()}
+        return transaction.refuse_shrink(self.name, self.before, after)
+
+    def prepare(self) -> None:
         if self._changed:
-            prepare = partial(backend.prepare, self._connection)
+            prepare = partial(self._transaction.backend.prepare, self._connection)
             self._loads = [
-                prepare(self.live.table, self._batches(), self.rows),
+                prepare(self.live.table, self._batches(), self.rows_written),
                 prepare(self._fingerprints, self._new_fingerprints(), len(self._changed)),
             ]
 
@@ -90,7 +98,7 @@ class Write:
                 self._connection.execute(rows.where(day.in_(days)))
 
     def _batches(self) -> Iterator[pa.Table]:
-        progress = Progress(f"Writing {self.live.table.fullname}", self.rows)
+        progress = Progress(f"Writing {self.live.table.fullname}", self.rows_written)
         for batch in self.content.batches(self._changed):
             yield batch
             progress.add(len(batch))

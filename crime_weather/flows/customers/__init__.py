@@ -1,0 +1,1 @@
+"""The customers in an orders file, with their history."""

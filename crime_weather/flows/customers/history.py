@@ -1,0 +1,156 @@
+"""Records new and changed customers in `DimCustomer`. No real row is ever deleted."""
+
+from collections.abc import Callable
+from datetime import date
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from crime_weather.errors import Stop
+from crime_weather.flows.customers.schemas import DIM_CUSTOMER, ORDER_LINES, STILL_VALID
+from crime_weather.flows.customers.stored import StoredCustomers
+from crime_weather.flows.customers.transforms import compare, with_lines
+from crime_weather.frames import to_array, to_frame, to_series, to_table
+from crime_weather.progress import log
+from crime_weather.schemas.columns import BIGINT, ORIGIN, TIMESTAMP, arrow_schema
+from crime_weather.schemas.validation import validated
+from crime_weather.transforms.hashing import row_hashes
+from crime_weather.warehouse.content import Content
+from crime_weather.warehouse.transaction import Change, Transaction
+from crime_weather.warehouse.writes import Write
+from crime_weather.wording import excerpt
+
+SAMPLE_IDS = "SAMPLE-"
+
+
+class History(Change):
+    def __init__(self, customers: pa.Table, transaction: Transaction) -> None:
+        self._transaction, self._connection = transaction, transaction.connection
+        self._stored = stored = StoredCustomers(transaction)
+        self.name = stored.table.fullname
+        previous = transaction.previous_load(self.name)
+        self._holds_sample = bool(stored.is_ours and previous and previous.is_sample)
+
+        lines = self._order_lines()
+        # The side table remembers the keys of rows that have since been deleted.
+        first_key = 1 + max(
+            stored.highest_key(), pc.max(pa.array(lines["CustomerKey"])).as_py() or 0
+        )
+        if self._discards_sample:
+            lines = lines[~lines["SourceID"].str.startswith(SAMPLE_IDS)]
+        self._incoming = incoming = stored.comparable(stored.converted(customers))
+        _refuse_merged_ids(incoming, self.name)
+        current = stored.current()
+        self._differences = found = compare(incoming, current, lines)
+
+        opens = found.new | found.changed
+        keys = pa.array(first_key + opens.cumsum() - 1, BIGINT, mask=~opens)
+        self._opened = self._new_rows(customers.append_column("CustomerKey", keys).filter(opens))
+        self._closed = to_array(current["CustomerKey"]).take(found.positions.filter(found.changed))
+        log.info(
+            f"Customers: {found.new.sum():,} new, {found.changed.sum():,} changed, "
+            f"{found.outdated.sum():,} left as they are for a later line loaded before"
+        )
+        self.rows_written = len(self._opened) + len(self._closed)
+        given = pa.nulls(len(keys), BIGINT) if stored.numbers_itself else keys
+        loaded = incoming.assign(CustomerKey=to_series(given))[~found.outdated]
+        self._lines = Write(_content(with_lines(lines, loaded)), transaction)
+        self._changes: list[Callable[[], object]] = []
+
+    @property
+    def _discards_sample(self) -> bool:
+        return self._holds_sample and not self._transaction.load.is_sample
+
+    def refuse_harm(self) -> list[date]:
+        if self._stored.exists and not self._holds_sample:
+            self._transaction.refuse_sample(self.name)
+        return []
+
+    def prepare(self) -> None:
+        self._lines.prepare()
+        if len(self._closed):
+            self._changes.append(self._prepare_closing())
+        if len(self._opened):
+            self._changes.append(self._prepare_opening())
+
+    def apply(self) -> None:
+        table = self._stored.table
+        self._stored.create_if_absent()
+        if self._discards_sample:
+            self._connection.execute(table.delete().where(table.c.SourceID.like(f"{SAMPLE_IDS}%")))
+        for change in self._changes:
+            change()
+        self._lines.apply()
+        self.rows_held = self._connection.scalar(sa.select(sa.func.count()).select_from(table)) or 0
+        if self._changes and not self._stored.is_ours and self._stored.exists:
+            self._refuse_altered_values()
+
+    def _order_lines(self) -> pd.DataFrame:
+        live, layout = self._transaction.live(ORDER_LINES), arrow_schema(ORDER_LINES)
+        if not live.is_ours:
+            return to_frame(layout.empty_table())
+        backend = self._transaction.backend
+        return to_frame(backend.read(self._connection, live.table.select(), layout))
+
+    def _new_rows(self, customers: pa.Table) -> pa.Table:
+        now = pa.scalar(self._transaction.now, TIMESTAMP)
+        validity = {"ValidFrom": now, "ValidTo": pa.scalar(STILL_VALID, TIMESTAMP), "IsValid": True}
+        for name, value in {**validity, "CreatedDate": now, "ModifiedDate": now}.items():
+            customers = customers.append_column(name, pa.repeat(value, len(customers)))
+        rows = customers.select([*DIM_CUSTOMER.columns, *ORIGIN])
+        return self._stored.converted(to_table(validated(to_frame(rows), DIM_CUSTOMER)))
+
+    def _prepare_closing(self) -> Callable[[], object]:
+        stored, now = self._stored, self._transaction.now
+        keys = self._stage(pa.table({"CustomerKey": self._closed}))
+        closing = {"ValidTo": now, "IsValid": False, "ModifiedDate": now}
+        update = stored.table.update().where(stored.table.c.CustomerKey.in_(keys.select()))
+        values = {name: stored.value(name, value) for name, value in closing.items()}
+        return lambda: self._connection.execute(update.values(values))
+
+    def _prepare_opening(self) -> Callable[[], object]:
+        rows = self._opened
+        staging = self._stage(
+            rows.drop_columns("CustomerKey") if self._stored.numbers_itself else rows
+        )
+        insert = self._stored.table.insert().from_select(staging.c.keys(), staging.select())
+        return lambda: self._connection.execute(insert)
+
+    def _stage(self, rows: pa.Table) -> sa.Table:
+        columns = self._stored.table.c
+        wanted = (
+            sa.Column(name, columns[name].type) for name in rows.column_names if name in columns
+        )
+        layout = sa.Table(self.name, sa.MetaData(), *wanted)
+        return self._transaction.backend.stage(self._connection, layout, iter([rows]), len(rows))
+
+    def _refuse_altered_values(self) -> None:
+        """A user's table may garble text or close other rows, so what it now holds is read back."""
+        current = self._stored.current()
+        again = compare(self._incoming, current, to_frame(arrow_schema(ORDER_LINES).empty_table()))
+        altered = self._incoming[(again.new | again.changed) & ~self._differences.outdated]
+        keys = current["CustomerKey"]
+        if len(altered):
+            raise Stop(
+                f"{self.name} did not store customer {excerpt(altered['SourceID'].iloc[0])} as "
+                "given, so the load is undone. A varchar column may need to be nvarchar."
+            )
+        if keys.isna().any() or keys.duplicated().any():
+            raise Stop(f"{self.name} has a CustomerKey that is null or repeated. Mend it first.")
+
+
+def _refuse_merged_ids(incoming: pd.DataFrame, table: str) -> None:
+    ids = incoming["SourceID"]
+    if len(merged := ids[ids.duplicated()]):
+        raise Stop(
+            f"Two CustomerIDs in the orders are both {merged.iloc[0]} as a number, which is what "
+            f"SourceID is in {table}. Spell each customer's ID in one way."
+        )
+
+
+def _content(lines: pd.DataFrame) -> Content:
+    rows = to_table(validated(lines, ORDER_LINES))
+    fingerprint = f"{pc.sum(row_hashes(rows), min_count=0).as_py():032x}"
+    return Content.whole(ORDER_LINES, len(rows), fingerprint, lambda: iter([rows]))

@@ -1,0 +1,146 @@
+"""`DimCustomer` as the database has it: ours, or a user's own with its names and types."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from crime_weather.errors import Stop
+from crime_weather.flows.customers.schemas import ATTRIBUTES, DIM_CUSTOMER
+from crime_weather.frames import to_array, to_frame
+from crime_weather.schemas.columns import (
+    BIGINT,
+    BOOLEAN,
+    DATE,
+    ROW,
+    SOURCE,
+    TEXT,
+    TIMESTAMP,
+    Traits,
+    arrow_schema,
+)
+from crime_weather.transforms.dates import parse_moments
+from crime_weather.transforms.values import parse_bigint, parse_code
+from crime_weather.warehouse.catalog import find_column, find_table, live_columns
+from crime_weather.warehouse.tables import LiveTable, sql_table
+from crime_weather.warehouse.transaction import Transaction
+from crime_weather.wording import excerpt, some_of
+
+COMPARED = ["SourceID", *ATTRIBUTES]
+_OURS = arrow_schema(DIM_CUSTOMER)
+# For each of our types, the kinds of column that can take it.
+_TAKEN_BY = {
+    BIGINT: (BIGINT,),
+    BOOLEAN: (BOOLEAN, BIGINT),
+    TEXT: (TEXT, BIGINT),
+    DATE: (DATE, TIMESTAMP, TEXT),
+    TIMESTAMP: (TIMESTAMP, DATE),
+}
+
+
+class StoredCustomers:
+    def __init__(self, transaction: Transaction) -> None:
+        self._connection, self._backend = transaction.connection, transaction.backend
+        declared = sql_table(DIM_CUSTOMER, self._backend)
+        found = find_table(self._connection, str(declared.schema), declared.name)
+        self._as_declared = LiveTable(self._connection, declared, take_over=True)
+        self.exists, self.is_ours = bool(found), self._as_declared.is_ours
+        # The keys of its columns are our names for them.
+        self.table, self._kinds = declared, {field.name: field.type for field in _OURS}
+        self._lengths: dict[str, int | None] = {}
+        self.numbers_itself = False
+        if found:
+            self._adopt(*found)
+
+    def create_if_absent(self) -> None:
+        if not self.exists:
+            self._as_declared.bring_up_to_date()
+
+    def value(self, name: str, value: Any) -> Any:
+        """A constant as this column takes it."""
+        return pa.scalar(value, _OURS.field(name).type).cast(self._kinds[name]).as_py()
+
+    def highest_key(self) -> int:
+        highest = sa.select(sa.func.max(self.table.c.CustomerKey))
+        return int((self.exists and self._connection.scalar(highest)) or 0)
+
+    def current(self) -> pd.DataFrame:
+        names = ["CustomerKey", *COMPARED]
+        is_current = self.table.c.IsValid == self.value("IsValid", True)
+        wanted = sa.select(*(self.table.c[name] for name in names)).where(is_current)
+        layout = pa.schema({name: self._kinds[name] for name in names})
+        rows = (
+            self._backend.read(self._connection, wanted, layout)
+            if self.exists
+            else layout.empty_table()
+        )
+        current = self.comparable(rows)
+        ids = current["SourceID"].dropna()
+        if len(twice := ids[ids.duplicated()].unique()):
+            raise Stop(
+                f"{self.table.fullname} has two current rows for customer "
+                f"{some_of(map(excerpt, twice))}. Close the older one (IsValid, ValidTo) first."
+            )
+        return current
+
+    def converted(self, rows: pa.Table) -> pa.Table:
+        """Our rows in the table's own types. Stops at a value that the table cannot hold."""
+        for name in rows.column_names:
+            if name in self._kinds:
+                values = self._convert(name, to_array(rows[name]))
+                self._refuse_lost(name, rows, values)
+                rows = rows.set_column(rows.column_names.index(name), name, values)
+        return rows
+
+    def comparable(self, rows: pa.Table) -> pd.DataFrame:
+        """Rows in the table's types, in ours, and without padding."""
+        for name in COMPARED:
+            values = to_array(rows[name])
+            if _OURS.field(name).type == TEXT:
+                values = parse_code(values.cast(TEXT))
+            elif values.type == TEXT:
+                values = parse_moments(values.fill_null(""), day_first=False, into=None).day
+            rows = rows.set_column(
+                rows.column_names.index(name), name, values.cast(_OURS.field(name).type)
+            )
+        return to_frame(rows)
+
+    def _adopt(self, schema: str, table: str) -> None:
+        live, columns = live_columns(self._connection, schema, table), []
+        for field in _OURS:
+            name = find_column(field.name, live)
+            if not name or live[name].kind not in _TAKEN_BY[field.type]:
+                fault = (
+                    f"its {name} is of type {live[name].type}"
+                    if name
+                    else f"it has no {field.name}"
+                )
+                raise Stop(
+                    f"{schema}.{table} cannot take the history: {fault}. Change that, or set "
+                    "CW_SCHEMA to another schema to run beside it."
+                )
+            kind, length = live[name].kind, live[name].length
+            self._kinds[field.name], self._lengths[field.name] = kind, length
+            type = self._backend.sql_type(Traits(kind, length=length))
+            columns.append(sa.Column(name, type, key=field.name, quote=True))
+        self.table = sa.Table(table, sa.MetaData(), *columns, schema=schema, quote=True)
+        self.numbers_itself = not self.is_ours and self._backend.is_identity(
+            self._connection, self.table, self.table.c.CustomerKey.name
+        )
+
+    def _convert(self, name: str, values: pa.Array) -> pa.Array:
+        if values.type == TEXT and self._kinds[name] == BIGINT:
+            return parse_bigint(values.fill_null(""))
+        return values.cast(self._kinds[name])
+
+    def _refuse_lost(self, name: str, rows: pa.Table, values: pa.Array) -> None:
+        lost, holds = pc.and_(rows[name].is_valid(), values.is_null()), "whole numbers"
+        if values.type == TEXT and (most := self._lengths.get(name)):
+            lost, holds = pc.greater(pc.utf8_length(values), most), f"{most:,} characters"
+        for row in rows.filter(lost).slice(0, 1).to_pylist():
+            raise Stop(
+                f"{row[SOURCE]}, row {row[ROW]:,}: {name} is {excerpt(str(row[name]))}, and that "
+                f"column of {self.table.fullname} holds {holds}. Mend it, or widen the column."
+            )

@@ -1,0 +1,95 @@
+"""Finds each customer's latest values, and what they change."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.flows.customers.schemas import ATTRIBUTES, CUSTOMERS
+from crime_weather.frames import to_array, to_frame, to_mask, to_table
+from crime_weather.schemas.audit import SUPERSEDED
+from crime_weather.schemas.columns import ORIGIN, SOURCE, Schema
+from crime_weather.transforms.cleansing import Cleansed, Cleansing
+from crime_weather.transforms.dates import parse_moments
+from crime_weather.transforms.issues import counted_entries
+from crime_weather.transforms.values import parse_code, parse_key, per_distinct
+
+
+@dataclass(frozen=True)
+class Differences:
+    """For each incoming customer, what its values are beside those that are stored."""
+
+    new: np.ndarray
+    changed: np.ndarray
+    outdated: np.ndarray
+    # The customer's current row. Null where there is none.
+    positions: pa.Array
+
+
+def clean_orders(text: pd.DataFrame, day_first: bool, schema: Schema, tomorrow: date) -> Cleansed:
+    @per_distinct
+    def parse_birthday(spelled: pa.Array) -> pa.Array:
+        """A year of two digits is the latest such year that is not in the future."""
+        days = parse_moments(spelled, day_first, into=None).day
+        short = pc.invert(pc.match_substring_regex(spelled, r"\d{4}"))
+        early = pc.and_(short, pc.greater_equal(days, tomorrow)).fill_null(False)
+        moved = [day.replace(year=day.year - 100) for day in days.filter(early).to_pylist()]
+        return pc.replace_with_mask(days, early, pa.array(moved, days.type))
+
+    parsers = {"CustomerID": parse_key, "PostCode": parse_code, "DateOfBirth": parse_birthday}
+    batch = Cleansing(text, schema, day_first, parsers)
+    unborn = pc.greater_equal(batch.values["DateOfBirth"], tomorrow)
+    batch.null(to_mask(unborn), "DateOfBirth", "in_the_future")
+    return batch.finish()
+
+
+def latest_lines(orders: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each customer's highest line, or the later of equals, and the entries that count the rest."""
+    customers = to_array(pa.array(orders["CustomerID"]).dictionary_encode())
+    customer, line = customers.indices.to_numpy(), orders["OrderLineID"].to_numpy(np.int64)
+    highest = np.full(len(customers.dictionary), np.iinfo(np.int64).min)
+    np.maximum.at(highest, customer, line)
+    candidates = np.flatnonzero(line == highest[customer])
+    last = np.zeros(len(highest), np.int64)
+    np.maximum.at(last, customer[candidates], candidates)
+    is_latest = np.zeros(len(orders), bool)
+    is_latest[last] = True
+
+    latest = to_frame(to_table(orders).filter(is_latest)).rename(columns={"CustomerID": "SourceID"})
+    earlier = to_frame(to_table(orders[[SOURCE]]).filter(~is_latest))
+    return (
+        latest[[*CUSTOMERS.columns, *ORIGIN]],
+        counted_entries(earlier, "OrderLineID", "not_the_latest_line", SUPERSEDED),
+    )
+
+
+def compare(incoming: pd.DataFrame, current: pd.DataFrame, lines: pd.DataFrame) -> Differences:
+    """`lines` has the highest order line that each customer has had so far, where that is known."""
+
+    def positions_in(rows: pd.DataFrame) -> pa.Array:
+        return pc.index_in(to_array(incoming["SourceID"]), to_array(rows["SourceID"]))
+
+    positions = positions_in(current)
+    known = to_mask(positions.is_valid())
+    highest = to_array(lines["OrderLineID"]).take(positions_in(lines))
+    outdated = known & to_mask(pc.less(to_array(incoming["OrderLineID"]), highest))
+    differs = np.zeros(len(incoming), bool)
+    for name in ATTRIBUTES:
+        now, before = to_array(incoming[name]), to_array(current[name]).take(positions)
+        differs |= to_mask(
+            pc.not_equal(now, before).fill_null(pc.xor(now.is_null(), before.is_null()))
+        )
+    return Differences(~known, known & differs & ~outdated, outdated, positions)
+
+
+def with_lines(lines: pd.DataFrame, loaded: pd.DataFrame) -> pd.DataFrame:
+    """The side table after a load. A customer who got no new key keeps the old one."""
+    ids = to_array(lines["SourceID"])
+    before = to_array(lines["CustomerKey"]).take(pc.index_in(to_array(loaded["SourceID"]), ids))
+    keys = pc.coalesce(to_array(loaded["CustomerKey"]), before)
+    updated = to_table(loaded[["SourceID", "OrderLineID"]]).append_column("CustomerKey", keys)
+    others = to_table(lines).filter(pc.invert(pc.is_in(ids, to_array(loaded["SourceID"]))))
+    return to_frame(pa.concat_tables([others, updated]))

@@ -1,0 +1,1 @@
+"""Wait times, each with its flight."""

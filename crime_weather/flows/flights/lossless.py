@@ -1,0 +1,69 @@
+"""Gives a column of text the narrowest type that loses nothing of any of its values."""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.schemas.columns import BIGINT, BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP
+from crime_weather.transforms.values import PARSERS, is_blank, only_where
+
+# No leading zero, no plus sign, and no more digits than the type holds.
+_WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0+|,00?)?$"
+_FRACTION = r"^-?(0|[1-9]\d*)([.,]\d+)?(e-\d\d)?$"
+# A thousand, or a fraction with a decimal comma.
+_AMBIGUOUS = r"^-?[1-9]\d{0,2},\d{3}$"
+_DOUBLE_DIGITS = 15
+_DAY = r"^[1-9]\d{3}-\d\d-\d\d"
+
+
+def lossless_type(text: pa.ChunkedArray) -> pa.DataType:
+    values = pc.unique(text).drop_null()
+    values = values.filter(pc.invert(is_blank(values)))
+    if not len(values):
+        return TEXT
+    # Most types are ruled out by a few values, which saves a look at all.
+    fitting = (type for type, fits in _FITS.items() if fits(values[:100]) and fits(values))
+    return next(fitting, TEXT)
+
+
+def as_type(text: pa.Array, type: pa.DataType) -> pa.Array:
+    """`type` is the column's lossless one."""
+    if type == TEXT:
+        return text
+    if type in PARSERS:
+        return PARSERS[type](text.fill_null(""))
+    return only_where(pc.invert(is_blank(text)), text).cast(type)
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    return pc.match_substring_regex(text, pattern).true_count == len(text)
+
+
+def _fits_double(text: pa.Array) -> bool:
+    if not _all_match(text, _FRACTION) or pc.match_substring_regex(text, _AMBIGUOUS).true_count:
+        return False
+    # A longer number fits if it is a double's own spelling, as pandas writes them.
+    long = text.filter(pc.greater(pc.binary_length(text), _DOUBLE_DIGITS)).to_pylist()
+    spellings = (spelling.replace(",", ".") for spelling in long)
+    return all(Decimal(spelling) == Decimal(repr(float(spelling))) for spelling in spellings)
+
+
+def _fits_moment(pattern: str, type: pa.DataType) -> Callable[[pa.Array], bool]:
+    def fits(text: pa.Array) -> bool:
+        try:
+            return _all_match(text, pattern) and bool(len(text.cast(type)))
+        except pa.ArrowInvalid:
+            return False
+
+    return fits
+
+
+_FITS: dict[pa.DataType, Callable[[pa.Array], bool]] = {
+    BOOLEAN: lambda text: _all_match(text, r"(?i)^(true|false)$"),
+    BIGINT: lambda text: _all_match(text, _WHOLE),
+    DOUBLE: _fits_double,
+    DATE: _fits_moment(rf"{_DAY}$", DATE),
+    TIMESTAMP: _fits_moment(rf"{_DAY}[ T]\d\d:\d\d(:\d\d(\.0{{1,6}})?)?$", TIMESTAMP),
+}

@@ -1,0 +1,75 @@
+"""Joins wait times to flights."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.errors import Stop
+from crime_weather.flows.flights.schemas import KEY
+from crime_weather.frames import to_array, to_frame, to_mask, to_table
+from crime_weather.schemas.audit import SUPERSEDED, UNMATCHED
+from crime_weather.schemas.columns import ORIGIN, ROW, SOURCE, Schema
+from crime_weather.transforms.cleansing import Cleansed, Cleansing
+from crime_weather.transforms.issues import all_entries, entries
+from crime_weather.transforms.values import parse_key
+from crime_weather.wording import excerpt
+
+
+def clean_keyed(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleansed:
+    return Cleansing(text, schema, day_first, {KEY: parse_key}).finish()
+
+
+def wanted_flights(
+    flights: pd.DataFrame, wanted: pa.ChunkedArray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each flight that has a wait time, once, and the entries for the other rows."""
+    repeated = flights[flights[KEY].notna() & flights[KEY].duplicated(keep=False)]
+    copies = repeated[repeated.drop(columns=ORIGIN).duplicated()]
+    _refuse_differing(repeated.drop(copies.index))
+    flights = flights.drop(copies.index)
+    is_wanted = to_mask(pc.is_in(to_array(flights[KEY]), pc.unique(wanted).drop_null()))
+    unwanted = flights[~is_wanted]
+    return flights[is_wanted], all_entries(
+        [
+            entries(copies, KEY, copies[KEY], "exact_copy", SUPERSEDED),
+            entries(unwanted, KEY, unwanted[KEY], "no_wait_time", UNMATCHED),
+        ]
+    )
+
+
+def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, str]:
+    """The name that each of the flights' columns takes beside the wait times' own."""
+    taken, names = {name.casefold() for name in waits}, {}
+    for name in flights:
+        if name != KEY:
+            names[name] = name
+            while names[name].casefold() in taken:
+                names[name] += "_flight_info"
+            taken.add(names[name].casefold())
+    return names
+
+
+def join_flights(waits: pd.DataFrame, flights: pd.DataFrame) -> pd.DataFrame:
+    """A left join, many to one. The flights' keys are unique and never null."""
+    positions = pc.index_in(to_array(waits[KEY]), to_array(flights[KEY]))
+    found = to_table(flights.drop(columns=KEY)).columns
+    joined = to_table(waits)
+    for name, values in zip(flights.columns.drop(KEY), found, strict=True):
+        joined = joined.append_column(name, values.take(positions))
+    return to_frame(joined)
+
+
+def _refuse_differing(distinct: pd.DataFrame) -> None:
+    clashing = distinct[distinct[KEY].duplicated(keep=False)]
+    if clashing.empty:
+        return
+    first, second = to_table(clashing[clashing[KEY] == clashing[KEY].iloc[0]][:2]).to_pylist()
+    name = next(name for name in first if first[name] != second[name])
+    raise Stop(
+        f"Flight {excerpt(first[KEY])} is listed twice with different values: {name} is "
+        f"{excerpt(str(first[name] or ''))} in {first[SOURCE]}, row {first[ROW]:,}, and "
+        f"{excerpt(str(second[name] or ''))} in {second[SOURCE]}, row {second[ROW]:,}. "
+        "Keep one of them."
+    )

@@ -1,0 +1,1 @@
+"""The average age of the users in a database table."""
