@@ -100,6 +100,16 @@ class Project:
                 )
             )
 
+    def run_step(self, step, **settings):
+        """Runs a flow's step without Dagster around it."""
+        with self.workspace(**settings) as workspace:
+            return step(workspace, step.__name__)
+
+    def step_stops(self, step, **settings):
+        with pytest.raises(Stop) as stop:
+            self.run_step(step, **settings)
+        return str(stop.value)
+
     def start(self, *arguments, module="crime_weather", **settings):
         return subprocess.Popen(
             [sys.executable, "-m", module, *map(str, arguments)],
@@ -132,10 +142,9 @@ class Project:
     def merged(self):
         return self.table("CrimeWeatherMerged")
 
-    def issues(self, *columns):
+    def issues(self, *columns, table="CrimeWeatherIssues"):
         columns = columns or ("row", "column", "value", "rule", "action")
-        rows = self.table("CrimeWeatherIssues")
-        return [tuple(row[name] for name in columns) for row in rows]
+        return [tuple(row[name] for name in columns) for row in self.table(table)]
 
 
 class Outcome:

@@ -84,3 +84,44 @@ def as_csv(rows, **dialect):
         else:
             text.write(row + dialect["lineterminator"])
     return text.getvalue()
+
+
+def trip(number=1, **changes):
+    """It goes a tenth of a degree due north."""
+    return {
+        "medallion": f"M{number}",
+        "hack_license": "H1",
+        "vendor_id": "CMT",
+        "rate_code": "1",
+        "store_and_fwd_flag": "N",
+        "pickup_datetime": "2013-01-01 10:00:00",
+        "dropoff_datetime": "2013-01-01 10:10:00",
+        "passenger_count": "1",
+        "trip_time_in_secs": "600",
+        "trip_distance": "7.1",
+        "pickup_longitude": "-73.98",
+        "pickup_latitude": "40.75",
+        "dropoff_longitude": "-73.98",
+        "dropoff_latitude": "40.85",
+        **changes,
+    }
+
+
+def fare(number=1, **changes):
+    key = ("medallion", "hack_license", "vendor_id", "pickup_datetime")
+    paid = {"payment_type": "CSH", "total_amount": "10.10"}
+    return {name: trip(number)[name] for name in key} | paid | changes
+
+
+def order(line, customer, **changes):
+    return {
+        "OrderLineID": str(line),
+        "CustomerID": str(customer),
+        "FirstName": "First",
+        "LastName": "Last",
+        "DateOfBirth": "1980-02-03",
+        "HomeAddressLine1": "1 Made-up Road",
+        "City": "Northtown",
+        "PostCode": "02134",
+        **changes,
+    }

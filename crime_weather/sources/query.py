@@ -78,5 +78,7 @@ class QuerySource(Source):
 
     def _column_among(self, names: Sequence[str]) -> str:
         if not (name := find_column(self._column, names)):
-            raise Stop(f"{self}: it has no column {self._column}, only: {some_of(names, 40)}.")
+            raise Stop(
+                f"{self}: it has no column {self._column}, only {some_of(names, 40) or 'none'}."
+            )
         return name

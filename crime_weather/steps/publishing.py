@@ -56,8 +56,8 @@ class Account:
     def __str__(self) -> str:
         return (
             f"{self.read:,} read {'=' if self.adds_up else 'is not'} "
-            f"{self.published:,} {self.fate} + {self.rejected:,} rejected + {self.superseded:,} superseded "
-            f"+ {self.unmatched:,} unmatched"
+            f"{self.published:,} {self.fate} + {self.rejected:,} rejected "
+            f"+ {self.superseded:,} superseded + {self.unmatched:,} unmatched"
         )
 
 

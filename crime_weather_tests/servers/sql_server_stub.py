@@ -93,10 +93,13 @@ class Session(socketserver.BaseRequestHandler):
         elif match := re.search(r"sp_getapplock.*@LockTimeout = (\d+)", text):
             self.holds_lock = self.server.lock.acquire(timeout=int(match[1]) / 1000)
             return self.query("SELECT ?", 0 if self.holds_lock else -1)
-        elif match := re.search(r"FROM tempdb.sys.columns .*#(\w+)", text):
+        elif "sys.columns" in text and (match := re.search(r"#(incoming\w+)", text)):
+            # pymssql 2.4 and 2.6 ask for a table's columns under different names.
             return self.query(
-                "SELECT column_index AS column_id, false AS is_identity, "
-                "if(data_type = 'VARCHAR', 'nvarchar', data_type) AS system_type_name "
+                "SELECT column_index AS column_id, column_id AS position, false AS is_identity, "
+                "if(data_type = 'VARCHAR', 'nvarchar', "
+                "lower(replace(data_type, 'TIMESTAMP', 'datetime2'))) "
+                "AS type_name, type_name AS system_type_name, 0 AS scale "
                 "FROM duckdb_columns() WHERE table_name = ?",
                 match[1],
             )
@@ -122,6 +125,8 @@ class Session(socketserver.BaseRequestHandler):
         return tds.done()
 
     def translate(self, text):
+        # A sequence as the default stands in for an identity.
+        text = re.sub(r"COLUMNPROPERTY\(.*'IsIdentity'\)", "0", text)
         statement = sqlglot.parse_one(text, "tsql")
         if isinstance(statement, exp.Create) and (table := statement.find(exp.Table)):
             self.text_sizes[table.name] = {
@@ -134,7 +139,7 @@ class Session(socketserver.BaseRequestHandler):
                 kind.set("this", exp.DataType.Type.BOOLEAN)
             elif not kind.is_type("decimal"):
                 kind.set("expressions", [])
-        return statement.sql("duckdb").replace('"#', '"')
+        return statement.sql("duckdb", comments=False).replace('"#', '"')
 
     def query(self, statement, *parameters):
         rows = self.database.execute(statement, parameters).fetchall()
