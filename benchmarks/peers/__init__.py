@@ -1,0 +1,1 @@
+"""What the pipeline is timed against. Each module runs as a process of its own."""
