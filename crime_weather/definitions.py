@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from crime_weather.assets import crime_weather
+from crime_weather.assets import crime_weather, report
 from crime_weather.assets.resources import RESOURCES
 from crime_weather.automation.jobs import job_with_triggers
 from crime_weather.automation.watchdogs import alert_on_dead_run, alert_on_stale_data
@@ -10,7 +10,7 @@ from crime_weather.workspace import MAIN_FLOW
 
 defs = dg.Definitions.merge(
     dg.Definitions(
-        assets=dg.load_assets_from_modules([crime_weather]),
+        assets=dg.load_assets_from_modules([crime_weather, report]),
         sensors=[alert_on_dead_run, alert_on_stale_data],
         resources=RESOURCES,
         # The steps use all cores themselves, and a process for each would cost seconds.

@@ -58,6 +58,10 @@ class Manifest(Staged):
     upstream: dict[str, str] = {}
     rows_read: int
 
+    @property
+    def files(self) -> list[SourceFile]:
+        return [file for files in self.sources.values() for file in files]
+
     def batches(self, stage: "Stage") -> Iterator[pa.Table]:
         """The asset's rows."""
         return map(stage.read, self.parts)
@@ -77,8 +81,9 @@ def code_version() -> str:
     """Changes with any change to this package, so that nothing staged by other rules is used."""
     libraries = f"{pd.__version__} {pa.__version__} {duckdb.__version__}"
     code = hashlib.blake2b(libraries.encode(), digest_size=8)
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        code.update(path.read_bytes())
+    for pattern in ("*.py", "*.html"):
+        for path in sorted(Path(__file__).parent.rglob(pattern)):
+            code.update(path.read_bytes())
     return code.hexdigest()
 
 

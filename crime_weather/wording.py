@@ -32,6 +32,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def excerpt(text: str, most: int = 60) -> str:
     """A file's own text, quoted, shortened and with control characters made visible."""
-    return repr(text if len(text) <= most else text[:most] + "...")
+    return repr(shortened(text, most))

@@ -30,6 +30,9 @@ T = TypeVar("T")
 
 MAIN_FLOW = "crime_weather"
 FLOW_TAG = "crime_weather/flow"
+REPORT_FILE = "report.html"
+# The variable in which `crime-weather ui` tells its code location where it serves that file.
+REPORT_LINK = "CRIME_WEATHER_REPORT_LINK"
 # The sources that belong together. They fall back on the sample together or not at all.
 SOURCE_GROUPS = [
     ("crime_source", "weather_source"),
@@ -47,8 +50,9 @@ FEEDS: dict[tuple[str, str], type[Feed]] = {
 
 
 class Workspace(ExitStack):
-    # False in a preview, whose steps do everything but that.
+    # A preview differs in these: it publishes nothing, and may read only so far into a source.
     publishes = True
+    most_batches: int | None = None
 
     def __init__(
         self, overrides: Mapping[str, Any] | None = None, run_id: str = "", unattended: bool = False
@@ -71,12 +75,19 @@ class Workspace(ExitStack):
 
     @property
     def folder(self) -> Path:
+        """Where staged data and output files go."""
+        return self.work_dir
+
+    @property
+    def work_dir(self) -> Path:
         return self.settings.work_dir.expanduser().absolute()
 
     @cached_property
     def locked_folder(self) -> Path:
         """The work folder, held until the run ends. The system frees the lock of a killed run."""
-        folder = self.folder
+        return self._hold(self.folder)
+
+    def _hold(self, folder: Path) -> Path:
         lock = FileLock(folder / "run.lock", thread_local=False)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -144,9 +155,9 @@ class Workspace(ExitStack):
             # Azure's libraries take a second to import.
             from crime_weather.sources.blob import BlobSource
 
-            return BlobSource(address, self.settings, self.folder / "downloads" / setting)
+            return BlobSource(address, self.settings, self.work_dir / "downloads" / setting)
         if feed := FEEDS.get((setting, address)):
-            return feed(self.settings, self.folder / "mirrors", self.today)
+            return feed(self.settings, self.work_dir / "mirrors", self.today)
         return LocalSource(address)
 
     def listing(self, setting: str) -> Listing:

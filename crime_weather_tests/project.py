@@ -17,8 +17,10 @@ from crime_weather.schemas.crime import CRIME
 from crime_weather.schemas.weather import WEATHER_READINGS
 from crime_weather.settings import variable
 from crime_weather.steps.crime import format_crime
+from crime_weather.steps.daily import publish_daily
 from crime_weather.steps.merging import merge_and_publish
 from crime_weather.steps.reading import read_source
+from crime_weather.steps.report import publish_report
 from crime_weather.steps.weather import format_weather
 from crime_weather.workspace import Workspace
 from crime_weather_tests.rows import as_csv, weather_days
@@ -31,6 +33,7 @@ MAIN_ASSETS = [
     "formatted_weather",
     "crime_weather_merged",
 ]
+ALL_ASSETS = [*MAIN_ASSETS, "daily_crime_weather", "crime_weather_report"]
 
 
 class Project:
@@ -74,6 +77,15 @@ class Project:
             raw = _commit(workspace, read_source(workspace, "raw_crime", "crime_source", CRIME))
             crime = _commit(workspace, format_crime(workspace, "formatted_crime", raw))
             return merge_and_publish(workspace, "crime_weather_merged", crime, _weather(workspace))
+
+    def report(self, crimes=None, weather=None, **settings):
+        """Goes on from `publish` to the daily table and the report."""
+        merged = self.publish(crimes, weather, **settings).manifest
+        with self.workspace(**settings) as workspace:
+            daily, _ = publish_daily(workspace, "daily_crime_weather", _commit(workspace, merged))
+            return publish_report(
+                workspace, "crime_weather_report", _commit(workspace, daily), merged
+            )
 
     def stops(self, crimes=None, weather=None, **settings):
         """The message of the stop that publishing must end in."""
@@ -138,6 +150,9 @@ class Project:
     def table(self, name):
         """The rows, in an order that depends on their values alone."""
         return in_order(self.sql(f"SELECT * FROM {self.name(name)}"))
+
+    def loads(self, table="CrimeWeatherMerged"):
+        return [load for load in self.table("PipelineLoads") if load["table_name"].endswith(table)]
 
     def merged(self):
         return self.table("CrimeWeatherMerged")

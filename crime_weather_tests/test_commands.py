@@ -27,7 +27,7 @@ def test_run_and_dagsters_own_command_give_the_same_table(project):
     code, output = project.command(*MATERIALIZE, module="dagster", full_reload=1)
     assert code == 0, output
     assert project.merged() == rows
-    assert [load["rows_written"] for load in project.table("PipelineLoads")] == [3873, 3873]
+    assert [load["rows_written"] for load in project.loads()] == [3873, 3873]
     with dg.DagsterInstance.from_config(str(project.folder / "data/output/dagster")) as history:
         assert [run.is_success for run in history.get_runs()] == [True]
         assert not history.telemetry_enabled
@@ -49,7 +49,7 @@ def test_two_runs_at_once_take_turns(project):
     runs = [project.start("run") for _ in range(2)]
     outputs = [run.communicate(timeout=120)[0] for run in runs]
     assert [run.returncode for run in runs] == [0, 0], outputs
-    assert [load["rows_written"] for load in project.table("PipelineLoads")] == [500, 0]
+    assert [load["rows_written"] for load in project.loads()] == [500, 0]
 
 
 def test_the_wait_for_another_run_is_bounded(project):
@@ -101,3 +101,4 @@ def test_the_wheel_runs_the_sample_in_an_empty_folder(tmp_path):
     )
     assert str(tmp_path / "site" / "crime_weather" / "shipped") in run.stderr
     assert "3,873 published" in run.stdout
+    assert f"report: {tmp_path / 'empty/data/output/report.html'}" in run.stdout

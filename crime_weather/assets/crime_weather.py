@@ -14,9 +14,10 @@ from crime_weather.schemas.weather import WEATHER, WEATHER_READINGS
 from crime_weather.staging import Manifest
 from crime_weather.steps.crime import format_crime
 from crime_weather.steps.merging import merge_and_publish
-from crime_weather.steps.publishing import ACCOUNT_CHECK, is_sample
+from crime_weather.steps.publishing import is_sample
 from crime_weather.steps.reading import RawManifest
 from crime_weather.steps.weather import format_weather
+from crime_weather.transforms.accounts import ACCOUNT_CHECK
 from crime_weather.transforms.misread import READABLE_CHECK
 from crime_weather.warehouse.transaction import SHRINK_CHECK
 from crime_weather.wording import counted, date_ranges
@@ -82,7 +83,7 @@ def crime_weather_merged(
     """Each crime with its day's weather, published as `dbo.CrimeWeatherMerged`."""
     merge = merge_and_publish(workspace, "crime_weather_merged", formatted_crime, formatted_weather)
     account, published, unmatched = merge.account, merge.published, merge.unmatched_days
-    if not is_sample(merge.manifest):
+    if workspace.publishes and not is_sample(merge.manifest):
         Alerts().merged(merge.days, unmatched, workspace.today)
     yield dg.AssetCheckResult(
         check_name=ACCOUNT_CHECK, passed=account.adds_up, description=str(account)
@@ -94,7 +95,8 @@ def crime_weather_merged(
     yield dg.Output(
         merge.manifest,
         metadata={
-            **metadata.published(account, published),
+            **metadata.published(published),
+            **metadata.accounted(account),
             "date range": f"{merge.days[0]} to {merge.days[-1]}",
             **metadata.counts_by_rule(workspace.stage(merge.manifest.asset), merge.manifest),
             "preview": metadata.preview(merge.first_rows),

@@ -11,7 +11,7 @@ from crime_weather.errors import PassingFault, Stop
 from crime_weather.progress import log
 from crime_weather.schemas.columns import MALFORMED, Schema, traits, type_name
 from crime_weather.schemas.validation import SCHEMA_CHECK
-from crime_weather.steps.publishing import ACCOUNT_CHECK
+from crime_weather.transforms.accounts import ACCOUNT_CHECK
 from crime_weather.transforms.misread import READABLE_CHECK
 from crime_weather.workspace import FLOW_TAG, Workspace
 
@@ -37,6 +37,7 @@ def pipeline_asset(
     blocking: tuple[str, ...] = (),
     warnings: Mapping[str, str] | None = None,
     lineage: Lineage | None = None,
+    metadata: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Callable[[Callable[..., Events]], dg.AssetsDefinition]:
     """An asset whose stops read as plain words.
@@ -79,7 +80,11 @@ def pipeline_asset(
                 )
                 for check, meaning in checks.items()
             ],
-            metadata={"dagster/column_schema": column_schema(schema), **_lineage(lineage)},
+            metadata={
+                "dagster/column_schema": column_schema(schema),
+                **_lineage(lineage),
+                **(metadata or {}),
+            },
             **options,
         )(run)
 
@@ -93,8 +98,10 @@ def _attempt(
         workspace.stage(name).withdraw()
         return list(body())
     except PassingFault as fault:
-        retries = dg.AssetExecutionContext.get().retry_number
-        if not workspace.unattended or retries >= UNATTENDED_RETRIES:
+        if (
+            not workspace.unattended
+            or dg.AssetExecutionContext.get().retry_number >= UNATTENDED_RETRIES
+        ):
             return fault
         log.warning(str(fault))
     except Stop as stop:
@@ -124,7 +131,7 @@ def column_schema(schema: Schema) -> dg.TableSchema:
         [
             dg.TableColumn(
                 name,
-                type_name(column),
+                type_name(traits(column).type),
                 column.description,
                 dg.TableColumnConstraints(
                     nullable=column.nullable,

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from crime_weather.frames import to_table
 from crime_weather.schemas.columns import INTERNAL
 from crime_weather.staging import Manifest, Stage
-from crime_weather.steps.publishing import Account, tally
+from crime_weather.steps.publishing import tally
 from crime_weather.steps.reading import RawManifest
+from crime_weather.transforms.accounts import Account
 from crime_weather.warehouse.publish import Published
 from crime_weather.wording import some_of
 
@@ -40,17 +41,22 @@ def files(*sources: RawManifest) -> dict[str, Any]:
     return {label: some_of(dict.fromkeys(names), 100) for label, names in lists.items() if names}
 
 
-def published(account: Account, result: Published) -> dict[str, Any]:
+def published(result: Published) -> dict[str, Any]:
     return {
         "dagster/row_count": result.rows_held,
         "dagster/table_name": result.table,
         "database": result.database,
+        "rows written": result.rows_written,
+    }
+
+
+def accounted(account: Account) -> dict[str, Any]:
+    return {
         "rows read": account.read,
         "rows rejected": account.rejected,
         "rows superseded": account.superseded,
         "rows unmatched": account.unmatched,
         "values nulled": account.nulled,
-        "rows written": result.rows_written,
     }
 
 

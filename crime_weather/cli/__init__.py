@@ -72,6 +72,20 @@ def check() -> None:
 
 
 @commands.command()
+@click.argument("asset")
+@click.option(
+    "--rows", default=5, show_default=True, type=click.IntRange(1, 1000), help="How many."
+)
+@click.option("--profile", is_flag=True, help="Read everything, and describe each column.")
+@with_source_flags
+def preview(asset: str, rows: int, profile: bool) -> None:
+    """Show the first rows of any asset, and publish nothing."""
+    from crime_weather.cli.preview import show
+
+    show(asset, rows, profile)
+
+
+@commands.command()
 @click.option("--port", default=3000, show_default=True, help="The port on 127.0.0.1.")
 def ui(port: int) -> None:
     """Start the Dagster UI and its daemon."""

@@ -11,10 +11,11 @@ import dagster as dg
 from crime_weather.cli.home import open_instance
 from crime_weather.errors import Stop
 from crime_weather.progress import log
-from crime_weather.steps.publishing import ACCOUNT_CHECK
+from crime_weather.transforms.accounts import ACCOUNT_CHECK
 from crime_weather.workspace import MAIN_FLOW
 
-_HEADLINES = ("average age", "report")
+_COUNTS = ("values nulled", "rows written")
+_HEADLINES = ("average age", "answer", "report")
 _QUIET_DAGSTER = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -40,10 +41,11 @@ def _print_summary(result: dg.ExecuteInProcessResult) -> None:
         span = f", {facts['date range']}" if "date range" in facts else ""
         click.echo(f"Published {facts['dagster/table_name']}{span}")
         for check in checks:
-            if check.asset_key == event.asset_key and check.check_name == ACCOUNT_CHECK:
-                click.echo(indent(str(check.description), "  "))
+            is_account = (check.asset_key, check.check_name) == (event.asset_key, ACCOUNT_CHECK)
+            if is_account and check.description:
+                click.echo(indent(check.description, "  "))
         click.echo(
-            f"  values nulled: {facts['values nulled']:,}; rows written: {facts['rows written']:,}"
+            "  " + "; ".join(f"{name}: {facts[name]:,}" for name in _COUNTS if name in facts)
         )
         for name in _HEADLINES:
             if name in facts:

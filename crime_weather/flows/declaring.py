@@ -8,7 +8,7 @@ from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, column_schema, pipeline_asset, warning
 from crime_weather.flows.outcome import Outcome
 from crime_weather.schemas.columns import Schema
-from crime_weather.steps.publishing import ACCOUNT_CHECK
+from crime_weather.transforms.accounts import ACCOUNT_CHECK
 from crime_weather.transforms.misread import READABLE_CHECK
 from crime_weather.workspace import Workspace
 
@@ -44,7 +44,8 @@ def flow_asset(
             outcome.manifest,
             metadata={
                 **metadata.staged(workspace.stage(name), outcome.manifest),
-                **metadata.published(outcome.accounts[0], outcome.published),
+                **metadata.published(outcome.published),
+                **metadata.accounted(outcome.accounts[0]),
                 **metadata.files(*(given.raw for given in outcome.inputs)),
                 "dagster/column_schema": column_schema(outcome.schema),
                 **outcome.facts,

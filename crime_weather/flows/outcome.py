@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from crime_weather.schemas.columns import Schema
 from crime_weather.staging import Manifest
 from crime_weather.steps.inputs import Input
-from crime_weather.steps.publishing import Account
+from crime_weather.transforms.accounts import Account
 from crime_weather.warehouse.publish import Published
 
 

@@ -74,6 +74,8 @@ class TableTraits:
     carries_others: bool = False
     # Where one source holds several kinds of file: a pattern for the names of this kind.
     file_names: str = ""
+    # Its first rows alone would mislead, so a preview reads all of it.
+    read_whole: bool = False
     # Only `dbo` is moved by CW_SCHEMA.
     database_schema: str = "dbo"
 
@@ -161,8 +163,7 @@ def as_text(schema: Schema) -> Schema:
     return Schema(columns, name=f"raw {schema.name}", strict=strict)
 
 
-def type_name(declared: Column) -> str:
-    type = traits(declared).type
+def type_name(type: pa.DataType) -> str:
     if pa.types.is_decimal(type):
         return f"decimal({type.precision},{type.scale})"
     return _TYPE_NAMES[type]

@@ -18,6 +18,8 @@ from crime_weather.schemas.columns import (
     table,
 )
 
+LATITUDES, LONGITUDES = (41.6, 42.1), (-88.0, -87.5)
+
 CRIME = table(
     "formatted_crime",
     "One row for each reported crime, typed and cleaned.",
@@ -69,13 +71,13 @@ CRIME = table(
         "Latitude": column(
             DOUBLE,
             "Degrees north, blurred to the block.",
-            between(41.6, 42.1, "outside_chicago"),
+            between(*LATITUDES, rule="outside_chicago"),
             nulled_with=("Longitude",),
         ),
         "Longitude": column(
             DOUBLE,
             "Degrees east, blurred to the block.",
-            between(-88.0, -87.5, "outside_chicago"),
+            between(*LONGITUDES, rule="outside_chicago"),
             nulled_with=("Latitude",),
         ),
         "Location": column(

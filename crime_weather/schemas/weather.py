@@ -60,6 +60,7 @@ WEATHER_READINGS = table(
         ),
     },
     needs_one_of=TEMPERATURES,
+    read_whole=True,
 )
 
 WEATHER = table(

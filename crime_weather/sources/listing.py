@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -79,3 +80,20 @@ def pick_tables(source: str, names: Iterable[str]) -> tuple[list[str], list[str]
             f"{source}: it holds {holds}. Tables must end in {', '.join(sorted(TABLE_SUFFIXES))}."
         )
     return tables, strays
+
+
+class Glance(Source):
+    """Another source, for reading a little of each file without downloading or keeping it."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.temp_unit = source, source.temp_unit
+
+    def list(self) -> Listing:
+        return Listing([*self._openings], [])
+
+    def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
+        return self._openings[file]
+
+    @cached_property
+    def _openings(self) -> dict[SourceFile, AbstractContextManager[BinaryIO]]:
+        return dict(self._source.glance())

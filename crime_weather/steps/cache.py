@@ -29,6 +29,10 @@ class Cache:
         self._used.add(key)
         return self.stage.recall(key, kind)
 
+    def once(self, key: str, kind: type[S], job: Callable[[Stage, str], S]) -> S:
+        """The outcome of one job, which runs in this process."""
+        return self.recall(key, kind) or self.stage.remember(key, job(self.stage, key))
+
     def compute(
         self, jobs: Mapping[str, Callable[[Stage, str], S]], kind: type[S], doing: str
     ) -> list[S]:

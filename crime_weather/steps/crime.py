@@ -35,9 +35,7 @@ def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest
         tomorrow=workspace.today + timedelta(days=1),
     )
     key = digest("without repeats", cleansed.parts)
-    current = cache.recall(key, Staged) or cache.stage.remember(
-        key, _without_superseded(cache, cleansed.parts, raw)
-    )
+    current = cache.once(key, Staged, lambda *_: _without_superseded(cache, cleansed.parts, raw))
     outcome = Staged(parts=current.parts, issues=cleansed.issues + current.issues)
     return cache.finish(Manifest, **made_from([raw], outcome))
 

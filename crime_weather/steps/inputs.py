@@ -39,10 +39,9 @@ def read_clean(
     *,
     siblings: str = "",
     tomorrow: date | None = None,
-    whole: bool = False,
 ) -> Input:
-    """The transform is given the `schema` too. A preview reads all of a source that is `whole`."""
-    raw = read_source(workspace, f"raw_{schema.name}", setting, schema, siblings, whole)
+    """The transform is given the `schema` too."""
+    raw = read_source(workspace, f"raw_{schema.name}", setting, schema, siblings)
     workspace.stage(raw.asset).commit(raw)
     schema = widened(schema, (name for table in raw.tables for name in table.columns))
     cache = Cache(workspace, f"formatted_{schema.name}")

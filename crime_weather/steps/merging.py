@@ -23,7 +23,8 @@ from crime_weather.schemas.merged import MERGED, WEATHER_COLUMNS
 from crime_weather.schemas.validation import validated
 from crime_weather.staging import Manifest, Part, Stage, Staged, code_version, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues
-from crime_weather.steps.publishing import Account, publish_accounted, staged_content, tally
+from crime_weather.steps.publishing import publish_accounted, staged_content, tally
+from crime_weather.transforms.accounts import Account
 from crime_weather.transforms.issues import entries
 from crime_weather.transforms.merge import join_weather
 from crime_weather.warehouse.content import Content, Slice
@@ -37,6 +38,8 @@ class MergedManifest(Manifest):
     """Its parts are the crimes'. With the weather, they give the published rows."""
 
     weather: Part
+    account: Account
+    unmatched_days: list[date]
 
     def batches(self, stage: Stage) -> Iterator[pa.Table]:
         return on_all_cores(partial(merged_rows, stage, part, self.weather) for part in self.parts)
@@ -77,10 +80,6 @@ def merge_and_publish(
     crime_issues = crime.issues + stage_issues(
         stage, digest(crime.version, weather.version), no_weather
     )
-    outcome = Staged(parts=crime.parts, issues=crime_issues + weather.issues)
-    manifest = cache.finish(
-        MergedManifest, **made_from([crime, weather], outcome), weather=weather_part
-    )
 
     def batches(days: Collection[date | None]) -> Iterator[pa.Table]:
         wanted = pa.array(days, DATE)
@@ -92,6 +91,15 @@ def merge_and_publish(
 
     content = Content(MERGED, _slices(crime_days, weather_days), batches, day_column="Date")
     account = Account.of(crime.rows_read, content.rows, tally(stage, crime_issues))
+    manifest = cache.finish(
+        MergedManifest,
+        **made_from(
+            [crime, weather], Staged(parts=crime.parts, issues=crime_issues + weather.issues)
+        ),
+        weather=weather_part,
+        account=account,
+        unmatched_days=_dates(unmatched),
+    )
     issues = staged_content(stage, ISSUES, manifest.issues)
     published = publish_accounted(workspace, manifest, account, content, issues)
     days = _dates(crime_days[has_weather])
@@ -133,4 +141,4 @@ def _span(days: pd.DataFrame) -> str:
 
 
 def _files(manifest: Manifest) -> str:
-    return some_of(file.name for files in manifest.sources.values() for file in files)
+    return some_of(file.name for file in manifest.files)

@@ -2,63 +2,23 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import pandas as pd
 
 from crime_weather.errors import Stop
 from crime_weather.frames import to_frame
-from crime_weather.schemas.audit import ISSUES, NULLED, REJECTED, SUPERSEDED, UNMATCHED
+from crime_weather.schemas.audit import ISSUES
 from crime_weather.schemas.columns import Schema, arrow_schema
 from crime_weather.settings import variable
 from crime_weather.shipped_files import SAMPLE
 from crime_weather.staging import Manifest, Part, Stage, digest
+from crime_weather.transforms.accounts import Account
 from crime_weather.warehouse.connection import Warehouse
 from crime_weather.warehouse.content import Content, Guard, Load
 from crime_weather.warehouse.publish import Plan, Published, publish
 from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
-
-ACCOUNT_CHECK = "rows_add_up"
-
-
-@dataclass(frozen=True)
-class Account:
-    """Where the rows went. The reader, the output and the issue log each count on their own."""
-
-    read: int
-    published: int
-    rejected: int
-    superseded: int
-    unmatched: int
-    nulled: int
-    # What became of the rows that stayed: a summary table has `counted` them.
-    fate: str = "published"
-
-    @classmethod
-    def of(cls, read: int, published: int, counts: pd.DataFrame, fate: str = "published") -> Self:
-        by_action = counts.groupby("action")["rows"].sum()
-        actions = (REJECTED, SUPERSEDED, UNMATCHED, NULLED)
-        rejected, superseded, unmatched, nulled = (int(by_action.get(a, 0)) for a in actions)
-        return cls(read, published, rejected, superseded, unmatched, nulled, fate)
-
-    @property
-    def adds_up(self) -> bool:
-        return self.read == self.published + self.rejected + self.superseded + self.unmatched
-
-    def proven(self) -> Self:
-        if not self.adds_up:
-            raise Stop(f"Rows are not accounted for: {self}. This is a bug.", ACCOUNT_CHECK)
-        return self
-
-    def __str__(self) -> str:
-        return (
-            f"{self.read:,} read {'=' if self.adds_up else 'is not'} "
-            f"{self.published:,} {self.fate} + {self.rejected:,} rejected "
-            f"+ {self.superseded:,} superseded + {self.unmatched:,} unmatched"
-        )
 
 
 def tally(stage: Stage, issues: Iterable[Part]) -> pd.DataFrame:
@@ -77,8 +37,7 @@ def staged_content(
 
 
 def is_sample(manifest: Manifest) -> bool:
-    files = (file for files in manifest.sources.values() for file in files)
-    return any(Path(file.location).is_relative_to(SAMPLE) for file in files)
+    return any(Path(file.location).is_relative_to(SAMPLE) for file in manifest.files)
 
 
 def refuse_stale(workspace: Workspace, manifest: Manifest) -> None:
@@ -110,7 +69,7 @@ def publish_accounted(
             f"No source is set, and the made-up sample goes only to the default DuckDB file, not "
             f"to {warehouse}. Set {' and '.join(map(variable, manifest.sources))}."
         )
-    files = [file for files in manifest.sources.values() for file in files]
+    files = manifest.files
     load = Load(
         run_id=workspace.run_id,
         file_names=[file.name for file in files],

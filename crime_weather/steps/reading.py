@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -72,14 +73,9 @@ _VALID_LAYOUTS: set[tuple[str | None, pa.Schema]] = set()
 
 
 def read_source(
-    workspace: Workspace,
-    asset: str,
-    setting: str,
-    schema: Schema,
-    siblings: str = "",
-    whole: bool = False,
+    workspace: Workspace, asset: str, setting: str, schema: Schema, siblings: str = ""
 ) -> RawManifest:
-    log.info(f"Source of {asset}: {workspace.describe(setting)}")
+    log.info(f"Source of {asset.removeprefix('raw_')}: {workspace.describe(setting)}")
     settings, source = workspace.settings, workspace.source(setting)
     store = Cache(workspace, asset)
     source.refresh()
@@ -88,7 +84,8 @@ def read_source(
     known = {file: raw for file, key in keys.items() if (raw := store.recall(key, RawFile))}
     new = [_InProgress(file, key) for file, key in keys.items() if file not in known]
     reader = Reader(schema, settings.encoding, settings.batch_bytes)
-    _parse(new, source, reader, store.stage)
+    most_batches = None if table_traits(schema).read_whole else workspace.most_batches
+    _parse(new, source, reader, store.stage, most_batches)
     source.forget_all_but(listing)
     known |= {file.source: file.raw for file in new}
 
@@ -117,7 +114,9 @@ def read_source(
     )
 
 
-def _parse(files: list[_InProgress], source: Source, reader: Reader, stage: Stage) -> None:
+def _parse(
+    files: list[_InProgress], source: Source, reader: Reader, stage: Stage, most_batches: int | None
+) -> None:
     """All files share one queue, so the cores are as busy with many small ones as with one."""
     owners: list[tuple[_InProgress, RawTable]] = []
 
@@ -143,7 +142,7 @@ def _parse(files: list[_InProgress], source: Source, reader: Reader, stage: Stag
                         yield partial(_stage_batch, read, reader.schema, stage, name)
 
     progress = Progress(f"Reading {counted(len(files), 'file')}")
-    for number, batch in enumerate(on_all_cores(tasks())):
+    for number, batch in enumerate(on_all_cores(islice(tasks(), most_batches))):
         file, table = owners[number]
         if isinstance(batch, BrokenRecord):
             where = f", row {table.rows + batch.row:,}" if batch.row else ""
@@ -156,7 +155,8 @@ def _parse(files: list[_InProgress], source: Source, reader: Reader, stage: Stag
         for table in file.raw.tables:
             if not table.rows:
                 raise Stop(f"{table.name}: it has a header but no rows. Export it again.")
-        stage.remember(file.key, file.raw)
+        if file.raw.tables or file.raw.skipped:
+            stage.remember(file.key, file.raw)
 
 
 def _stage_batch(read: Callable[[], pa.Table], schema: Schema, stage: Stage, name: str) -> Batch:

@@ -11,7 +11,8 @@ from crime_weather.frames import to_frame
 from crime_weather.staging import Manifest
 from crime_weather.steps.cache import Cache, made_from, stage_outcome
 from crime_weather.steps.inputs import read_clean
-from crime_weather.steps.publishing import Account, publish_accounted, staged_content, tally
+from crime_weather.steps.publishing import publish_accounted, staged_content, tally
+from crime_weather.transforms.accounts import Account
 from crime_weather.workspace import Workspace
 
 

@@ -9,7 +9,9 @@ KEY = "flight_id"
 _KEY_COLUMN = {KEY: column(TEXT, "The flight. A blank one matches nothing.", expected=True)}
 
 WAIT_TIMES = table("wait_times", "One row for each wait.", _KEY_COLUMN, carries_others=True)
-FLIGHT_INFO = table("flight_info", "One row for each flight.", _KEY_COLUMN, carries_others=True)
+FLIGHT_INFO = table(
+    "flight_info", "One row for each flight.", _KEY_COLUMN, carries_others=True, read_whole=True
+)
 
 
 def joined_table(database_schema: str, name: str, columns: dict[str, Column]) -> Schema:

@@ -26,7 +26,8 @@ from crime_weather.schemas.columns import ORIGIN, Schema, arrow_schema, carried
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
 from crime_weather.steps.inputs import read_clean
-from crime_weather.steps.publishing import Account, publish_accounted, staged_content, tally
+from crime_weather.steps.publishing import publish_accounted, staged_content, tally
+from crime_weather.transforms.accounts import Account
 from crime_weather.wording import counted
 from crime_weather.workspace import Workspace
 
@@ -35,7 +36,7 @@ def full_wait_times(workspace: Workspace, asset: str) -> Outcome:
     """Each wait time with its flight, published as `data.full_wait_times`."""
     mapping = Mapping.load(workspace.settings.flights_mapping)
     waits = read_clean(workspace, "wait_times_source", WAIT_TIMES, clean_keyed)
-    flights = read_clean(workspace, "flight_info_source", FLIGHT_INFO, clean_keyed, whole=True)
+    flights = read_clean(workspace, "flight_info_source", FLIGHT_INFO, clean_keyed)
     cache = Cache(workspace, asset)
     stage, version = cache.stage, digest(waits.clean.version, flights.clean.version)
 

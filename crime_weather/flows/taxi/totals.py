@@ -18,7 +18,8 @@ from crime_weather.schemas.columns import INTEGER
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
 from crime_weather.steps.inputs import Input
-from crime_weather.steps.publishing import Account, publish_accounted, staged_content, tally
+from crime_weather.steps.publishing import publish_accounted, staged_content, tally
+from crime_weather.transforms.accounts import Account
 from crime_weather.wording import counted
 from crime_weather.workspace import Workspace
 

@@ -11,7 +11,8 @@ from crime_weather.outputs.folders import open_folder
 from crime_weather.outputs.formats import write_rows
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from
-from crime_weather.steps.publishing import Account, publish_accounted, staged_content, tally
+from crime_weather.steps.publishing import publish_accounted, staged_content, tally
+from crime_weather.transforms.accounts import Account
 from crime_weather.workspace import Workspace
 
 

@@ -4,7 +4,10 @@ from crime_weather.schemas.audit import issues_table
 from crime_weather.schemas.columns import DOUBLE, column, table
 
 USERS = table(
-    "users", "One row for each user.", {"Age": column(DOUBLE, "In years.", expected=True)}
+    "users",
+    "One row for each user.",
+    {"Age": column(DOUBLE, "In years.", expected=True)},
+    read_whole=True,
 )
 
 AVERAGE_AGE = table(

@@ -1,0 +1,75 @@
+"""Puts the study's results, and what it had to make do with, into sentences."""
+
+import numpy as np
+import pandas as pd
+
+from crime_weather.report.effects import FEWEST_DAYS, Study
+from crime_weather.schemas.daily import TEMP, WET_DAY
+from crime_weather.wording import counted, date_ranges
+
+DEGREES = {"C": "degree Celsius", "F": "degree Fahrenheit"}
+
+
+def answer(study: Study) -> str:
+    if (effect := study.effect(TEMP)) is not None:
+        return _goes_with(f"Each {DEGREES[study.unit]} warmer", effect)
+    if len(study.usable) < FEWEST_DAYS:
+        return (
+            f"There are too few days to estimate anything: {len(study.usable)} with crimes and a "
+            f"temperature, where {FEWEST_DAYS} are needed."
+        )
+    return "Nothing can be estimated: the weather varies too little, apart from the calendar."
+
+
+def wet_day_answer(study: Study) -> str | None:
+    effect = study.effect(WET_DAY)
+    return None if effect is None else _goes_with("Rain or snow", effect)
+
+
+def caveats(study: Study) -> list[str]:
+    notes = []
+    if study.midpoint_days:
+        days = counted(study.midpoint_days, "day")
+        notes.append(
+            f"The weather gives no mean temperature (temp) for {days}, "
+            "so the midpoint of tempmax and tempmin stands in."
+        )
+    if study.effect(TEMP) is not None and study.effect(WET_DAY) is None:
+        reason = (
+            "The weather has no precipitation, or lacks it on too many days"
+            if study.days[WET_DAY].isna().any()
+            else "The days are all dry or all wet"
+        )
+        notes.append(f"{reason}, so wet days (wet_day) are left out of the model.")
+    if len(study.trimmed):
+        notes.append(
+            f"Trimmed from the ends as incomplete: {counted(len(study.trimmed), 'day')} "
+            f"({date_ranges(study.trimmed.date, 4)})."
+        )
+    if lacking := len(study.days) - len(study.usable):
+        notes.append(
+            f"Left out for want of a temperature or of precipitation: {counted(lacking, 'day')}."
+        )
+    return notes
+
+
+def figures(effect: pd.Series) -> tuple[str, ...]:
+    """The estimate and the ends of its interval, to as many places as the interval supports."""
+    width = max(effect["ci_high"] - effect["ci_low"], 0.001)
+    places = max(1, -int(np.floor(np.log10(width / 2))))
+    numbers = (f"{effect[name]:z,.{places}f}" for name in ("estimate", "ci_low", "ci_high"))
+    return tuple(number.replace("-", "\N{MINUS SIGN}") for number in numbers)
+
+
+def _goes_with(subject: str, effect: pd.Series) -> str:
+    direction = "more"
+    if effect["estimate"] < 0:
+        direction = "fewer"
+        ends = {"estimate": "estimate", "ci_low": "ci_high", "ci_high": "ci_low"}
+        effect = -effect[list(ends)].rename(ends)
+    estimate, low, high = figures(effect)
+    unclear = ", which could be no difference at all" if effect["ci_low"] <= 0 else ""
+    return (
+        f"{subject} goes with {estimate} {direction} crimes a day "
+        f"(95% interval: {low} to {high}){unclear}."
+    )
