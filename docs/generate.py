@@ -1,0 +1,149 @@
+"""Writes the docs that follow from the code. `make docs` runs it."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pandera.pandas import Column
+from pydantic import SecretStr
+
+from crime_weather.flows.customers.schemas import DIM_CUSTOMER, ORDER_LINES
+from crime_weather.flows.flights.schemas import FULL_WAIT_TIMES
+from crime_weather.flows.taxi.schemas import TRIPS, VENDOR_TOTALS
+from crime_weather.flows.users.schemas import AVERAGE_AGE
+from crime_weather.schemas.audit import FINGERPRINTS, ISSUES, LOADS
+from crime_weather.schemas.columns import TEXT, Schema, traits, type_name
+from crime_weather.schemas.daily import DAILY, EFFECTS
+from crime_weather.schemas.merged import MERGED
+from crime_weather.schemas.weather import WEATHER
+from crime_weather.settings import Settings, variable
+
+# The data dictionary's tables in order, each under the name that users know it by.
+TABLES = {
+    "dbo.CrimeWeatherMerged": MERGED,
+    "dbo.CrimeWeatherDaily": DAILY,
+    "dbo.CrimeWeatherEffects": EFFECTS,
+    "dbo.CrimeWeatherIssues": ISSUES,
+    "dbo.PipelineLoads": LOADS,
+    "dbo.PipelineFingerprints": FINGERPRINTS,
+    "formatted_weather": WEATHER,
+    "taxi_trips": TRIPS,
+    "dbo.TaxiVendorTotals": VENDOR_TOTALS,
+    "data.full_wait_times": FULL_WAIT_TIMES,
+    "dbo.DimCustomer": DIM_CUSTOMER,
+    "dbo.DimCustomerOrderLines": ORDER_LINES,
+    "dbo.AverageAge": AVERAGE_AGE,
+}
+
+ROOT = Path(__file__).resolve().parent.parent
+# What a page says above this line is kept.
+MARK = "<!-- `make docs` writes everything below this line. -->"
+
+
+def generated() -> dict[Path, str]:
+    """What each generated file should hold."""
+    pages = {"settings.md": _settings_table(), "data-dictionary.md": _dictionary()}
+    files = {ROOT / ".env.example": _env_example()}
+    for name, body in pages.items():
+        path = ROOT / "docs" / name
+        introduction = path.read_text("utf-8").partition(MARK)[0]
+        files[path] = f"{introduction}{MARK}\n\n{body}\n"
+    return files
+
+
+def _settings_table() -> str:
+    in_launchpad = {
+        name: f"`{name}`{note}"
+        for scope, note in (("launchpad", ""), ("one run", " (one run)"))
+        for name in Settings.names(scope)
+    }
+    defaults = _defaults()
+    return _table(
+        ["Variable", "Default", "Meaning", "In the Launchpad"],
+        (
+            [_code([variable(name)]), _code([defaults[name]]), meaning, in_launchpad.get(name, "")]
+            for name, meaning in Settings.names().items()
+        ),
+    )
+
+
+def _env_example() -> str:
+    blocks = [
+        "# Copy this file to .env, and uncomment only what you change: .env beats the shell.\n"
+        "# docs/settings.md says more. `make docs` writes this file."
+    ]
+    defaults = _defaults()
+    for name, meaning in Settings.names().items():
+        comment = textwrap.fill(meaning, 100, initial_indent="# ", subsequent_indent="# ")
+        blocks.append(f"{comment}\n# {variable(name)}={defaults[name]}")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _defaults() -> dict[str, str]:
+    fields = Settings.model_fields.items()
+    return {field.alias or name: _as_typed(field.default) for name, field in fields}
+
+
+def _as_typed(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(int(value))
+        case SecretStr():
+            return value.get_secret_value()
+        case Path():
+            return value.as_posix()
+    return str(value)
+
+
+def _dictionary() -> str:
+    return "\n\n".join(
+        f"## {name}\n\n{schema.description}\n\n{_columns_table(schema)}"
+        for name, schema in TABLES.items()
+    )
+
+
+def _columns_table(schema: Schema) -> str:
+    return _table(
+        ["Column", "Type", "Null", "Meaning", "Allowed", "Other headers"],
+        (
+            [
+                _code([name]),
+                _type(column),
+                "yes" if column.nullable else "no",
+                column.description or "",
+                "; ".join(rule.description or rule.name for rule in column.checks),
+                _code(traits(column).aliases),
+            ]
+            for name, column in schema.columns.items()
+        ),
+    )
+
+
+def _type(column: Column) -> str:
+    declared = traits(column)
+    return (
+        f"text({declared.length})"
+        if declared.type == TEXT and declared.length
+        else type_name(declared.type)
+    )
+
+
+def _code(words: Iterable[str]) -> str:
+    return ", ".join(f"`{word}`" for word in words if word)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Markdown, without the columns that no row fills."""
+    columns = [cells for cells in zip(headings, *rows, strict=True) if any(cells[1:])]
+    lines = [
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+        for row in zip(*columns, strict=True)
+    ]
+    return "\n".join([lines[0], "|---" * len(columns) + "|", *lines[1:]])
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, "utf-8", newline="\n")
