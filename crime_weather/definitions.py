@@ -2,11 +2,14 @@
 
 import dagster as dg
 
-from crime_weather.assets import crime_weather, report
-from crime_weather.assets.resources import RESOURCES
-from crime_weather.automation.jobs import job_with_triggers
-from crime_weather.automation.watchdogs import alert_on_dead_run, alert_on_stale_data
-from crime_weather.workspace import MAIN_FLOW
+from crime_weather.startup import importing_for_good
+
+with importing_for_good():
+    from crime_weather.assets import crime_weather, report
+    from crime_weather.assets.resources import RESOURCES
+    from crime_weather.automation.jobs import job_with_triggers
+    from crime_weather.automation.watchdogs import alert_on_dead_run, alert_on_stale_data
+    from crime_weather.workspace import MAIN_FLOW
 
 defs = dg.Definitions.merge(
     dg.Definitions(

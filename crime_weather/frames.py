@@ -29,10 +29,14 @@ def to_mask(flags: pd.Series | pa.Array) -> np.ndarray:
     return to_array(flags).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def lowest_byte(text: pa.Array) -> int:
-    """A test for control characters that is far quicker than a search of each value."""
+def bytes_of(text: pa.Array) -> np.ndarray:
+    """All values end to end. A look at these is far quicker than a search of each value."""
     if not len(text):
-        return 255
+        return np.empty(0, np.uint8)
     _, offsets, characters = text.buffers()
     start, end = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
-    return int(np.frombuffer(characters or b"", np.uint8)[start:end].min(initial=255))
+    return np.frombuffer(characters or b"", np.uint8)[start:end]
+
+
+def has_byte_up_to(text: pa.Array, character: str) -> bool:
+    return bytes_of(text).min(initial=255) <= ord(character)

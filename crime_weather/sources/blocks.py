@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from crime_weather.frames import lowest_byte, to_array, to_mask
+from crime_weather.frames import has_byte_up_to, to_array, to_mask
 from crime_weather.schemas.columns import TEXT
 from crime_weather.sources import limits
 from crime_weather.sources.header import Header
@@ -115,7 +115,7 @@ def _spans_lines(text: str) -> bool:
 def _with_plain_line_breaks(cells: pa.Table, layout: Layout) -> pa.Table:
     """Spells quoted line breaks as LF, having made sure that no rows hide between them."""
     for position, column in enumerate(cells.columns):
-        if all(lowest_byte(chunk) > ord("\r") for chunk in column.chunks):
+        if not any(has_byte_up_to(chunk, "\r") for chunk in column.chunks):
             continue
         text = pc.replace_substring(
             pc.replace_substring(to_array(column), "\r\n", "\n"), "\r", "\n"

@@ -69,27 +69,33 @@ def settle_date_order(
 def _survey_column(text: pa.Array) -> DateSurvey:
     if (plain := plain_timestamps(text)) is not None:
         return DateSurvey(latest=pc.max(plain).as_py().date())
-    days, times = cut_in_two(text)
+    distinct, counts = text.value_counts().flatten()
+    days, times = cut_in_two(distinct)
+    days = days.dictionary_encode()
     spellings, codes = days.dictionary.to_pylist(), days.indices.to_numpy()
     readings = [read_day(spelling) for spelling in spellings]
 
-    def rows_where(flags: Iterable[object]) -> np.ndarray:
+    def where(flags: Iterable[object]) -> np.ndarray:
         return np.array([bool(flag) for flag in flags], bool)[codes]
 
-    def example(rows: np.ndarray) -> str:
-        return text[int(rows.argmax())].as_py() if rows.any() else ""
+    def example(found: np.ndarray) -> str:
+        return distinct[int(found.argmax())].as_py() if found.any() else ""
 
-    month_first = rows_where(r.month_first and not r.day_first for r in readings)
-    day_first = rows_where(r.day_first and not r.month_first for r in readings)
-    both_ways = rows_where(all(r) and r.month_first != r.day_first for r in readings)
-    portal_time = pc.match_substring_regex(times.dictionary, _PORTAL_TIME).take(times.indices)
-    portal = rows_where(map(_PORTAL_DAY.fullmatch, spellings)) & to_mask(portal_time)
+    month_first = where(r.month_first and not r.day_first for r in readings)
+    day_first = where(r.day_first and not r.month_first for r in readings)
+    open_example = ""
+    # Only a file that shows neither order can be left open.
+    if not (month_first.any() or day_first.any()):
+        both_ways = where(all(r) and r.month_first != r.day_first for r in readings)
+        portal_time = to_mask(pc.match_substring_regex(times, _PORTAL_TIME))
+        portal = where(map(_PORTAL_DAY.fullmatch, spellings)) & portal_time
+        open_example = example(both_ways & ~portal)
     return DateSurvey(
-        int(month_first.sum()),
-        int(day_first.sum()),
+        int(counts.to_numpy()[month_first].sum()),
+        int(counts.to_numpy()[day_first].sum()),
         example(month_first),
         example(day_first),
-        example(both_ways & ~portal),
+        open_example,
         max((day for pair in readings for day in pair if day), default=date.min),
     )
 

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from crime_weather.frames import to_mask
 from crime_weather.schemas.columns import CHICAGO, DATE, INTEGER, TEXT, TIME, TIMESTAMP
-from crime_weather.transforms.values import as_ascii, only_where
+from crime_weather.transforms.values import as_ascii, only_where, per_distinct
 
 _MONTH_NUMBERS = {
     name[:letters].lower(): number
@@ -59,28 +59,19 @@ class Moments:
         return pc.add(self.day.cast(TIMESTAMP), since_midnight)
 
 
-def cut_in_two(text: pa.Array) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
+def cut_in_two(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Cuts two characters before the first colon, which is where the hour starts."""
     text = as_ascii(text)
     _, offsets, characters = text.buffers()
     bounds = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
     colon = pc.find_substring(text, ":").to_numpy()
-    # Both halves as one array over the same characters, so that nothing is copied.
+    # Arrow cannot cut each value at another place, but new offsets over its characters can.
     cuts = np.empty(2 * len(text) + 1, np.int32)
     cuts[0::2] = bounds
     cuts[1::2] = np.where(colon >= 2, bounds[:-1] + colon - 2, bounds[1:])
     halves = pa.Array.from_buffers(TEXT, 2 * len(text), [None, pa.py_buffer(cuts), characters])
-    encoded = halves.dictionary_encode()
-    codes = encoded.indices.to_numpy()
-
-    def half(its_codes: np.ndarray) -> pa.DictionaryArray:
-        used = np.bincount(its_codes, minlength=len(encoded.dictionary)) > 0
-        renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return pa.DictionaryArray.from_arrays(
-            renumbered[its_codes], encoded.dictionary.filter(used), safe=False
-        )
-
-    return half(codes[0::2]), half(codes[1::2])
+    days, times = (halves.take(np.arange(first, len(halves), 2)) for first in (0, 1))
+    return days, times
 
 
 @lru_cache(maxsize=2**16)
@@ -116,15 +107,16 @@ def plain_timestamps(text: pa.Array) -> pa.Array | None:
 
 
 def parse_timestamps(text: pa.Array, day_first: bool, into: ZoneInfo) -> pa.Array:
-    plain = plain_timestamps(text)
-    return parse_moments(text, day_first, into).timestamp if plain is None else plain
+    if (plain := plain_timestamps(text)) is not None:
+        return plain
+    return per_distinct(lambda values: parse_moments(values, day_first, into).timestamp)(text)
 
 
 def parse_moments(text: pa.Array, day_first: bool, into: ZoneInfo | None = CHICAGO) -> Moments:
     """A time that names its zone is moved `into` another, or with None stays as it is."""
     if (plain := plain_timestamps(text)) is not None:
         return Moments(plain.cast(DATE), plain.cast(TIME))
-    days, times = cut_in_two(text)
+    days, times = (half.dictionary_encode() for half in cut_in_two(text))
     readings = (read_day(spelling) for spelling in days.dictionary.to_pylist())
     day = pa.array((r.day_first if day_first else r.month_first for r in readings), DATE)
     seconds, zone = _read_times(times.dictionary)

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.frames import lowest_byte
+from crime_weather.frames import bytes_of, has_byte_up_to
 from crime_weather.schemas.columns import BIGINT, BOOLEAN, DECIMAL, DOUBLE, INTEGER, TEXT
 
 Parser = Callable[[pa.Array], pa.Array]
@@ -64,7 +64,7 @@ def as_ascii(text: pa.Array) -> pa.Array:
 def parse_text(text: pa.Array) -> pa.Array:
     """Trims, and gives text that looks the same the same bytes, so that it groups together."""
     text = text.fill_null("")
-    if lowest_byte(text) == 0:
+    if has_byte_up_to(text, "\0"):
         # Padding from fixed-width exports, which PostgreSQL cannot store.
         text = pc.replace_substring(text, "\0", "")
     text = _outside_ascii(text, lambda v: normalize("NFC", v).replace("\xa0", " ").strip())
@@ -141,9 +141,9 @@ PARSERS: dict[pa.DataType, Parser] = {
 
 
 def _outside_ascii(text: pa.Array, respell: Callable[[str], str]) -> pa.Array:
-    unusual = pc.invert(pc.string_is_ascii(text))
-    if not unusual.true_count:
+    if bytes_of(text).max(initial=0) < 128:
         return text
+    unusual = pc.invert(pc.string_is_ascii(text))
     respell_all = per_distinct(lambda values: pa.array(map(respell, values.to_pylist()), TEXT))
     return pc.replace_with_mask(text, unusual, respell_all(text.filter(unusual)))
 
