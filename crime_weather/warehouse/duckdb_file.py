@@ -77,6 +77,8 @@ class DuckDB(Backend):
         reader = pa.RecordBatchReader.from_batches(first.select(names).schema, stream())
         # Keeping the order makes DuckDB compress every row twice.
         connection.exec_driver_sql("SET preserve_insertion_order = false")
+        # Rows are compressed while they are still in the cache, and take far less memory.
+        connection.exec_driver_sql("SET write_buffer_row_group_count = 1")
         driver = connection.connection.driver_connection
         driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
         incoming = sa.table("incoming", *map(sa.column, names))
