@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from benchmarks.bench import LAB, WHOLE_DATA_SET, Bench
+from benchmarks.bench import LAB, TEN_LABS, WHOLE_DATA_SET, Bench
 from benchmarks.inputs import generated, real
 from benchmarks.race import Race
-from benchmarks.suites import main_job
+from benchmarks.suites import databases, feeds, flows, interfaces, layouts, main_job
+
+_SIZES = {"sample": None, "1.2M": LAB, "12M": TEN_LABS}
 
 SUITES: dict[str, Callable[[Bench], Iterator[Race]]] = {
     "main-real-1.2M": partial(main_job.beside_peers, real, LAB),
@@ -16,4 +18,14 @@ SUITES: dict[str, Callable[[Bench], Iterator[Race]]] = {
     "warm": main_job.warm,
     "report": main_job.report,
     "scale": main_job.scale,
+    "layouts-real": layouts.real_layouts,
+    "layouts-awkward": layouts.awkward_inputs,
+    "database-postgres": databases.into_postgres,
+    "database-stub": databases.into_stub,
+    "feed": feeds.portal,
+    "taxi-month": flows.taxi_month,
+    "taxi-quarter": flows.taxi_quarter,
+    "flows": flows.small_flows,
+    **{f"commands-{name}": partial(interfaces.commands, size) for name, size in _SIZES.items()},
+    **{f"ui-{name}": partial(interfaces.in_the_ui, size) for name, size in _SIZES.items()},
 }

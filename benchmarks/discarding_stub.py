@@ -1,0 +1,37 @@
+"""The tests' stand-in for SQL Server. It drops crimes unread, so that the sender is timed."""
+
+import re
+import sys
+from pathlib import Path
+
+from crime_weather_tests.servers import sql_server_stub, tds
+
+ROWS_FILE = "rows"
+
+
+class Discarding(sql_server_stub.Session):
+    discarded = ""
+
+    def load(self, payload, skip):
+        if "Case Number" not in self.text_sizes[self.bulk_table]:
+            return super().load(payload, skip)
+        self.discarded = self.bulk_table
+        return tds.done(1)
+
+    def execute(self, text):
+        if text.startswith("INSERT INTO [CrimeWeatherMerged]"):
+            return tds.done()
+        # The pipeline counts what has arrived, so the stand-in is told what it has not counted.
+        counts = rf"(?s)SELECT count\(\*\).*({self.discarded}|CrimeWeatherMerged)"
+        if self.discarded and re.match(counts, text):
+            return self.query("SELECT ?", int((self.server.folder / ROWS_FILE).read_text()))
+        return super().execute(text)
+
+
+class Unlogged(sql_server_stub.Server):
+    def note(self, text):
+        return None
+
+
+if __name__ == "__main__":
+    Unlogged(Path(sys.argv[1]), Discarding).announce_and_serve()
