@@ -53,7 +53,7 @@ class LiveUI:
         sensor = f'selectorData: {{{_REPOSITORY}, sensorName: "crime_weather_on_change"}}'
         result = "... on DryRunInstigationTick {evaluationResult {skipReason}}"
         with watching(self.pid) as measurement:
-            tick = self._ask(f"mutation {{sensorDryRun({sensor}) {{{result}}}}}")
+            tick = self._ask(f"mutation {{sensorDryRun({sensor}, cursor: null) {{{result}}}}}")
         if not tick["evaluationResult"]["skipReason"]:
             raise Failed("the sensor did not finish")
         return measurement

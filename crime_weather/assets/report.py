@@ -55,6 +55,5 @@ def crime_weather_report(
             "answer": report.rendered.answer,
             "chart": dg.MetadataValue.md(f"![Crimes against temperature]({picture})"),
             "report": dg.MetadataValue.path(report.path),
-            "report URL": dg.MetadataValue.url(report.path.as_uri()),
         },
     )

@@ -2,9 +2,11 @@
 
 import re
 from datetime import date
+from functools import partial
 from pathlib import PurePosixPath
 
 from crime_weather.outputs.folders import Folder
+from crime_weather.parallel import on_all_cores
 from crime_weather.staging import Part, Stage
 from crime_weather.warehouse.transaction import Change, Transaction
 
@@ -37,8 +39,7 @@ class Delivery(Change):
         return []
 
     def prepare(self) -> None:
-        for name, content in self._new.items():
-            self._folder.draft(name, content)
+        list(on_all_cores(partial(self._folder.draft, *file) for file in self._new.items()))
 
     def apply(self) -> None:
         for name in self._new:

@@ -12,6 +12,8 @@ import pyarrow.parquet
 from crime_weather.frames import to_array
 from crime_weather.schemas.columns import ORIGIN, TEXT, TIMESTAMP
 
+# Room for all of a month's drivers, which Arrow's default is not.
+DICTIONARY_BYTES = 4 * 2**20
 # What a spreadsheet would run. A negative number is not that.
 _FORMULA = r"^([=+@\t\r]|-.*[^\d.])"
 
@@ -34,7 +36,9 @@ def _writer(format: str, path: Path, layout: pa.Schema) -> pa.ipc.RecordBatchFil
         return pyarrow.csv.CSVWriter(str(path), layout)
     # Times and coordinates seldom repeat, so a dictionary of them is wasted work.
     repeating = [f.name for f in layout if f.type == TEXT or pa.types.is_integer(f.type)]
-    return pyarrow.parquet.ParquetWriter(path, layout, use_dictionary=repeating)
+    return pyarrow.parquet.ParquetWriter(
+        path, layout, use_dictionary=repeating, dictionary_pagesize_limit=DICTIONARY_BYTES
+    )
 
 
 def _for_spreadsheets(batch: pa.Table) -> pa.Table:

@@ -151,8 +151,8 @@ def density_map(counts: np.ndarray) -> Figure:
     for name, place in LANDMARKS.items():
         axes.plot(*place, "o", color="black", markeredgecolor="white", markersize=5)
         axes.annotate(name, place, (7, -3), textcoords="offset points", fontsize=9, bbox=backing)
-    axes.set_xticks([-87.9, -87.7], ["87.9°W", "87.7°W"])
-    axes.set_yticks([41.7, 42.0], ["41.7°N", "42.0°N"])
+    axes.set_xticks(ticks := [-87.9, -87.8, -87.7, -87.6], [f"{-east}°W" for east in ticks])
+    axes.set_yticks(ticks := [41.7, 41.8, 41.9, 42.0], [f"{north}°N" for north in ticks])
     axes.set(xlim=(-87.96, -87.5), ylim=(41.63, 42.04))
     return figure
 

@@ -45,7 +45,7 @@ def parse_block(block: pa.Buffer, layout: Layout, ends_file: bool) -> pa.Table:
     except pa.ArrowInvalid:
         raise BrokenRecord(UNDECODABLE) from None
     unterminated = ends_file and block[-len(layout.end_mark) - 1] not in b"\r\n"
-    if layout.padded:
+    if layout.padded and re.search(b'"', memoryview(block)):
         block = _without_spaces_before_quotes(text, layout.separator)
 
     cells, malformed = _split(block, layout)

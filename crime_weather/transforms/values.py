@@ -68,7 +68,8 @@ def parse_text(text: pa.Array) -> pa.Array:
         # Padding from fixed-width exports, which PostgreSQL cannot store.
         text = pc.replace_substring(text, "\0", "")
     text = _outside_ascii(text, lambda v: normalize("NFC", v).replace("\xa0", " ").strip())
-    text = pc.ascii_trim_whitespace(text)
+    if has_byte_up_to(text, " "):
+        text = pc.ascii_trim_whitespace(text)
     return only_where(pc.not_equal(pc.binary_length(text), 0), text)
 
 

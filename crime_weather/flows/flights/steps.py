@@ -3,7 +3,6 @@
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crime_weather.flows.flights.lossless import as_type, lossless_type
 from crime_weather.flows.flights.mapping import Mapping
@@ -18,7 +17,7 @@ from crime_weather.flows.flights.transforms import (
     clean_keyed,
     flight_columns,
     join_flights,
-    wanted_flights,
+    match_flights,
 )
 from crime_weather.flows.outcome import Outcome
 from crime_weather.frames import to_array, to_frame, to_table
@@ -49,20 +48,23 @@ def full_wait_times(workspace: Workspace, asset: str) -> Outcome:
     columns = {new: carried(lossless_type(text[old])) for new, old in names.items()}
     schema = joined_table(*mapping.target, columns)
 
-    wanted, unwanted = wanted_flights(to_frame(all_flights), all_waits[KEY])
-    lookup = stage.write(version, to_table(wanted.drop(columns=ORIGIN).rename(columns=renamed)))
-    jobs = {
-        digest(part, lookup, names): partial(_join, part, lookup, names, schema)
-        for part in waits.clean.parts
-    }
+    matches = match_flights(all_waits[KEY], to_frame(all_flights))
+    distinct = to_table(matches.flights.drop(columns=ORIGIN).rename(columns=renamed))
+    lookup, jobs, start = stage.write(version, distinct.combine_chunks()), {}, 0
+    for part in waits.clean.parts:
+        positions = matches.positions.slice(start, part.rows)
+        jobs[digest(part, lookup, names)] = partial(_join, part, lookup, positions, names, schema)
+        start += part.rows
     joined = [done.parts[0] for done in cache.compute(jobs, Staged, "Joining")]
-    flight_issues = flights.clean.issues + stage_issues(stage, version, unwanted)
+    flight_issues = flights.clean.issues + stage_issues(stage, version, matches.issues)
     staged = Staged(parts=joined, issues=waits.clean.issues + flight_issues)
     manifest = cache.finish(Manifest, **made_from([waits.clean, flights.clean], staged))
 
     accounts = [
         Account.of(waits.raw.rows, manifest.rows, tally(stage, waits.clean.issues)),
-        Account.of(flights.raw.rows, len(wanted), tally(stage, flight_issues), "joined").proven(),
+        Account.of(
+            flights.raw.rows, matches.flights_used, tally(stage, flight_issues), "joined"
+        ).proven(),
     ]
     published = publish_accounted(
         workspace,
@@ -71,15 +73,21 @@ def full_wait_times(workspace: Workspace, asset: str) -> Outcome:
         staged_content(stage, schema, joined),
         staged_content(stage, WAIT_TIMES_ISSUES, manifest.issues),
     )
-    alone = len(all_waits) - pc.sum(pc.is_in(all_waits[KEY], to_array(wanted[KEY]))).as_py()
+    alone = matches.positions.null_count
     unmatched = f"No flight for {counted(alone, 'wait time')}, kept with nulls." if alone else None
     return Outcome(manifest, schema, published, [waits, flights], accounts, unmatched)
 
 
 def _join(
-    part: Part, lookup: Part, names: dict[str, str], schema: Schema, stage: Stage, key: str
+    part: Part,
+    lookup: Part,
+    positions: pa.Array,
+    names: dict[str, str],
+    schema: Schema,
+    stage: Stage,
+    key: str,
 ) -> Staged:
-    text = join_flights(to_frame(stage.read(part)), to_frame(stage.read(lookup)))
+    text = join_flights(to_frame(stage.read(part)), to_frame(stage.read(lookup)), positions)
     typed = {f.name: as_type(to_array(text[names[f.name]]), f.type) for f in arrow_schema(schema)}
     rows = pa.table(typed | {name: to_array(text[name]) for name in ORIGIN})
     return Staged(parts=stage_rows(stage, key, to_frame(rows), schema))

@@ -1,14 +1,16 @@
 """Joins wait times to flights."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.errors import Stop
 from crime_weather.flows.flights.schemas import KEY
-from crime_weather.frames import to_array, to_frame, to_mask, to_table
+from crime_weather.frames import to_array, to_frame, to_table
 from crime_weather.schemas.audit import SUPERSEDED, UNMATCHED
 from crime_weather.schemas.columns import ORIGIN, ROW, SOURCE, Schema
 from crime_weather.transforms.cleansing import Cleansed, Cleansing
@@ -21,22 +23,31 @@ def clean_keyed(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleansed
     return Cleansing(text, schema, day_first, {KEY: parse_key}).finish()
 
 
-def wanted_flights(
-    flights: pd.DataFrame, wanted: pa.ChunkedArray
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each flight that has a wait time, once, and the entries for the other rows."""
+@dataclass(frozen=True)
+class Matches:
+    # Each flight once.
+    flights: pd.DataFrame
+    # For each wait time, the position of its flight, or null.
+    positions: pa.Array
+    flights_used: int
+    # The entries for the other rows of the flights' files.
+    issues: pd.DataFrame
+
+
+def match_flights(wait_keys: pa.ChunkedArray, flights: pd.DataFrame) -> Matches:
+    """Many to one, and a null key matches nothing."""
     repeated = flights[flights[KEY].notna() & flights[KEY].duplicated(keep=False)]
     copies = repeated[repeated.drop(columns=ORIGIN).duplicated()]
     _refuse_differing(repeated.drop(copies.index))
     flights = flights.drop(copies.index)
-    is_wanted = to_mask(pc.is_in(to_array(flights[KEY]), pc.unique(wanted).drop_null()))
-    unwanted = flights[~is_wanted]
-    return flights[is_wanted], all_entries(
-        [
-            entries(copies, KEY, copies[KEY], "exact_copy", SUPERSEDED),
-            entries(unwanted, KEY, unwanted[KEY], "no_wait_time", UNMATCHED),
-        ]
-    )
+    positions = to_array(pc.index_in(wait_keys, to_array(flights[KEY]), skip_nulls=True))
+    is_used = np.bincount(positions.drop_null().to_numpy(), minlength=len(flights)) > 0
+    unused = flights[~is_used]
+    issues = [
+        entries(copies, KEY, copies[KEY], "exact_copy", SUPERSEDED),
+        entries(unused, KEY, unused[KEY], "no_wait_time", UNMATCHED),
+    ]
+    return Matches(flights, positions, int(is_used.sum()), all_entries(issues))
 
 
 def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, str]:
@@ -51,9 +62,8 @@ def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, st
     return names
 
 
-def join_flights(waits: pd.DataFrame, flights: pd.DataFrame) -> pd.DataFrame:
-    """A left join, many to one. The flights' keys are unique and never null."""
-    positions = pc.index_in(to_array(waits[KEY]), to_array(flights[KEY]))
+def join_flights(waits: pd.DataFrame, flights: pd.DataFrame, positions: pa.Array) -> pd.DataFrame:
+    """A left join, by the positions that `match_flights` found."""
     found = to_table(flights.drop(columns=KEY)).columns
     joined = to_table(waits)
     for name, values in zip(flights.columns.drop(KEY), found, strict=True):
