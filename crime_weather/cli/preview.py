@@ -14,7 +14,7 @@ from crime_weather.previewing import Computed, computed
 from crime_weather.report.profile import describe_columns, profile_batch
 from crime_weather.schemas.audit import ISSUES
 from crime_weather.schemas.columns import INTERNAL, ROW, SOURCE, TEXT, arrow_schema, type_name
-from crime_weather.steps.publishing import tally
+from crime_weather.steps.publishing import is_sample, tally
 from crime_weather.wording import counted, shortened, some_of
 
 MOST_ENTRIES = 20
@@ -25,7 +25,10 @@ def show(asset: str, count: int, profile: bool) -> None:
         manifest = result.manifest
         files = some_of((file.name for file in manifest.files), 4)
         extent = "all" if profile else "the start"
-        click.echo(f"{asset}, from {extent} of {files}. Nothing is published.")
+        sample = " (the made-up sample)" if is_sample(manifest) else ""
+        click.echo(f"{asset}, from {extent} of {files}{sample}. Nothing is published.")
+        if not profile:
+            click.echo(f"Any counts and totals cover {counted(manifest.rows_read, 'record')} only.")
         rows = _first_rows(manifest.batches(result.stage), count)
         if not len(rows):
             click.echo("These records give no rows.")

@@ -7,6 +7,7 @@ from crime_weather.report.effects import FEWEST_DAYS, Study
 from crime_weather.schemas.daily import TEMP, WET_DAY
 from crime_weather.wording import counted, date_ranges
 
+MINUS = "\N{MINUS SIGN}"
 DEGREES = {"C": "degree Celsius", "F": "degree Fahrenheit"}
 
 
@@ -58,18 +59,16 @@ def figures(effect: pd.Series) -> tuple[str, ...]:
     width = max(effect["ci_high"] - effect["ci_low"], 0.001)
     places = max(1, -int(np.floor(np.log10(width / 2))))
     numbers = (f"{effect[name]:z,.{places}f}" for name in ("estimate", "ci_low", "ci_high"))
-    return tuple(number.replace("-", "\N{MINUS SIGN}") for number in numbers)
+    return tuple(number.replace("-", MINUS) for number in numbers)
 
 
 def _goes_with(subject: str, effect: pd.Series) -> str:
-    direction = "more"
-    if effect["estimate"] < 0:
-        direction = "fewer"
-        ends = {"estimate": "estimate", "ci_low": "ci_high", "ci_high": "ci_low"}
-        effect = -effect[list(ends)].rename(ends)
-    estimate, low, high = figures(effect)
-    unclear = ", which could be no difference at all" if effect["ci_low"] <= 0 else ""
-    return (
-        f"{subject} goes with {estimate} {direction} crimes a day "
-        f"(95% interval: {low} to {high}){unclear}."
-    )
+    estimate, low, high = (number.removeprefix(MINUS) for number in figures(effect))
+    direction = "more" if effect["estimate"] >= 0 else "fewer"
+    if effect["ci_low"] > 0:
+        interval = f"{low} to {high})"
+    elif effect["ci_high"] < 0:
+        interval = f"{high} to {low})"
+    else:
+        interval = f"{low} fewer to {high} more), which could be no difference at all"
+    return f"{subject} goes with {estimate} {direction} crimes a day (95% interval: {interval}."
