@@ -197,3 +197,11 @@ def test_totals_need_fares_of_the_same_trips(project):
     assert "named like trip_fare_1.csv" in project.step_stops(taxi_vendor_totals)
     write(project, [trip(1)], [fare(2)])
     assert "No trip in trip_data_1.csv has a fare" in project.step_stops(taxi_vendor_totals)
+
+
+def test_a_line_of_totals_is_no_trip(project):
+    totals_line = dict.fromkeys(trip(), "") | {"medallion": "Total", "trip_distance": "14.2"}
+    write(project, [trip(1), trip(2, vendor_id=""), totals_line])
+    project.run_step(taxi_trips)
+    assert [row["medallion"] for row in written_trips(project)] == ["M1", "M2"]
+    assert project.issues("row", "rule", table="TaxiTripsIssues") == [(3, "not_a_trip")]

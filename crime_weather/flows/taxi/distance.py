@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.flows.taxi.schemas import POINTS
+from crime_weather.frames import to_mask
 from crime_weather.schemas.columns import Schema
 from crime_weather.transforms.cleansing import Cleansed, Cleansing
 
@@ -16,6 +17,9 @@ LATITUDES, LONGITUDES = (39, 43), (-76, -71)
 
 def clean_trips(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleansed:
     batch = Cleansing(text, schema, day_first)
+    # Such as a spreadsheet's row of totals or of units.
+    lacking = [to_mask(batch.values[name].is_null()) for name in ("vendor_id", "pickup_datetime")]
+    batch.reject(np.logical_and(*lacking), "pickup_datetime", "not_a_trip")
     degrees = (batch.values[name].to_numpy(zero_copy_only=False) for name in POINTS)
     miles = pa.array(great_circle_miles(*degrees), from_pandas=True)
     too_short = pc.less(batch.values["trip_distance"], miles)
