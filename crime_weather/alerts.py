@@ -1,6 +1,7 @@
 """Tells people of trouble through a webhook, once for each episode, and pings on success."""
 
 import html
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
@@ -26,15 +27,15 @@ class Alerts:
 
     def __init__(self) -> None:
         # These alone, so that a mistake in another setting can still be reported.
-        self._settings = Settings.load(
-            only=("alert_url", "heartbeat_url", "work_dir", "stale_days")
-        )
+        self._settings = Settings.load(only=("alert_url", "heartbeat_url", "work_dir"))
         self._folder = self._settings.work_dir.expanduser() / "alerts"
 
     def run_ended(self, flow: str, causes: Sequence[str]) -> None:
         """A failure goes on as one episode until its cause changes or a run succeeds."""
         cause = " ".join(dict.fromkeys(causes))
-        self._episode(f"failure-{flow}", cause and f"{flow} failed. {cause}", same_as=cause)
+        # Request numbers and times differ from one run to the next within one outage.
+        gist = re.sub(r"\w*\d\w*", "", cause)
+        self._episode(f"failure-{flow}", cause and f"{flow} failed. {cause}", same_as=gist)
 
     def heartbeat(self) -> None:
         self._call("CW_HEARTBEAT_URL", self._settings.heartbeat_url)
@@ -54,7 +55,7 @@ class Alerts:
     def check_progress(self, today: date) -> None:
         if noted := self._read("newest"):
             newest, since = map(date.fromisoformat, noted.split())
-            stale = (today - since).days > self._settings.stale_days
+            stale = (today - since).days > Settings.load(only=["stale_days"]).stale_days
             finding = f"The newest merged date, {newest}, has not advanced since {since}."
             self._episode("stale", finding if stale else None)
 

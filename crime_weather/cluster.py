@@ -49,6 +49,10 @@ class Cluster(ExitStack):
                 "A batch killed several Dask workers in a row, most likely for want of memory. "
                 "Give each thread 1 GB, or lower CW_BATCH_BYTES."
             ) from None
+        except RuntimeError as error:
+            if "deserialization" not in str(error):
+                raise
+            raise Stop("Install crime-weather on the Dask scheduler and its workers.") from None
         except (CancelledError, ConnectionError, TimeoutError):
             raise PassingFault(f"The Dask scheduler at {self._address} was lost.") from None
 

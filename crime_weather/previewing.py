@@ -13,7 +13,7 @@ import dagster as dg
 from crime_weather.errors import Stop
 from crime_weather.sources.limits import MB
 from crime_weather.sources.listing import Glance, Source
-from crime_weather.staging import Manifest, Stage
+from crime_weather.staging import Manifest, Part, Stage
 from crime_weather.workspace import Workspace
 
 # The first megabyte may not settle the date order, or have a row with weather. Then more is read.
@@ -25,8 +25,8 @@ _LOCATIONS = ("crime_weather.definitions", "crime_weather.flows.definitions")
 class Computed:
     stage: Stage
     manifest: Manifest
-    # The manifests of the assets that it was made from.
-    upstream: list[Manifest]
+    # What the rules did on the way to it.
+    issues: list[Part]
 
 
 class Scratch(Workspace):
@@ -49,7 +49,7 @@ class Glimpse(Scratch):
 
     def __init__(self, megabytes: int) -> None:
         super().__init__({"batch_bytes": MB, "dask_address": None})
-        self.most_batches = megabytes
+        self.most_bytes = megabytes * MB
 
     @cached_property
     def folder(self) -> Path:
@@ -76,7 +76,8 @@ def computed(asset: str, whole: bool) -> Iterator[Computed]:
                 if isinstance(stop, _CheckFailed) or workspace is workspaces[-1]:
                     raise
                 continue
-            yield Computed(workspace.stage(asset), manifest, list(manifests.values())[:-1])
+            issues = next((m.issues for m in reversed(manifests.values()) if m.issues), [])
+            yield Computed(workspace.stage(asset), manifest, issues)
             return
 
 

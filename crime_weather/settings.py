@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
-from urllib.parse import unquote
+from urllib.parse import quote_plus, unquote
 
 import certifi
 from pydantic import (
@@ -24,8 +24,8 @@ from crime_weather.errors import Stop
 
 DEFAULT_DATABASE_URL = "duckdb:///data/warehouse.duckdb"
 
-# A URL's password, a key or signature among other fields, or a token on its own.
-_SECRET_PART = re.compile(r"://[^:/]*:(.+)@|(?i:password|key|sig)=([^;&]+)|^([\w-]+)$")
+# A URL's password, or a key or signature among other fields.
+_SECRET_PART = re.compile(r"://[^:/]*:(.+)@|(?i:password|key|sig)=([^;&]+)")
 # A shorter one would blot out ordinary words, and so give itself away.
 _SHORTEST_SECRET = 6
 
@@ -155,6 +155,20 @@ class Settings(BaseModel):
         except LookupError:
             raise ValueError("Python knows no such encoding") from None
 
+    @field_validator("portal_url", "noaa_url", "visualcrossing_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        if not url.startswith(("http://", "https://")):
+            raise ValueError("it must start with https://")
+        return url
+
+    @field_validator("portal_token")
+    @classmethod
+    def _fit_for_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not token.get_secret_value().isascii():
+            raise ValueError("it has a character that no token has, such as a curly quote")
+        return token
+
     @field_validator("temp_unit", mode="before")
     @classmethod
     def _either_case(cls, unit: str | None) -> str | None:
@@ -170,7 +184,10 @@ class Settings(BaseModel):
         parts = [
             part for secret in secrets for found in _SECRET_PART.findall(secret) for part in found
         ]
-        for part in sorted({*parts, *map(unquote, parts)}, key=len, reverse=True):
+        parts += [secret.strip("\"'") for secret in secrets if "://" not in secret]
+        for part in sorted(
+            {*parts, *map(unquote, parts), *map(quote_plus, parts)}, key=len, reverse=True
+        ):
             if len(part) >= _SHORTEST_SECRET:
                 text = text.replace(part, "***")
         return text

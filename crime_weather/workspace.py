@@ -52,7 +52,7 @@ FEEDS: dict[tuple[str, str], type[Feed]] = {
 class Workspace(ExitStack):
     # A preview differs in these: it publishes nothing, and may read only so far into a source.
     publishes = True
-    most_batches: int | None = None
+    most_bytes: int | None = None
 
     def __init__(
         self, overrides: Mapping[str, Any] | None = None, run_id: str = "", unattended: bool = False

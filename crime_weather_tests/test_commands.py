@@ -102,3 +102,13 @@ def test_the_wheel_runs_the_sample_in_an_empty_folder(tmp_path):
     assert str(tmp_path / "site" / "crime_weather" / "shipped") in run.stderr
     assert "3,873 published" in run.stdout
     assert f"report: {tmp_path / 'empty/data/output/report.html'}" in run.stdout
+
+
+def test_a_terminated_run_alerts_in_plain_words(project, webhook):
+    with project.workspace() as other:
+        assert other.locked_folder.is_dir()
+        with project.start("run") as run:
+            assert any(line.startswith("Waiting") for line in run.stdout)
+            run.terminate()
+            assert run.communicate()[0].splitlines()[-1] == "Stopped: The run was interrupted."
+    assert webhook.texts == ["crime-weather: crime_weather failed. The run was interrupted."]

@@ -154,3 +154,25 @@ def test_what_a_users_table_cannot_take_stops_the_run(on_postgres, statement, li
     on_postgres.write("orders.csv", [line])
     assert cause in on_postgres.step_stops(dim_customer)
     assert on_postgres.table("DimCustomer") == before
+
+
+def test_a_thousand_is_not_customer_one(project):
+    load(project, order(1, 1), order(2, "1,000"), order(3, "1.0"))
+    assert sorted(history(project, "SourceID")) == [("1",), ("1,000",)]
+
+
+def test_a_closed_row_that_shares_a_key_is_left_alone(project):
+    their_table(project)
+    project.sql(
+        """INSERT INTO dbo.DimCustomer SELECT * REPLACE (2 AS SourceID, 0 AS IsValid,
+        DATE '2021-01-01' AS ValidTo) FROM dbo.DimCustomer"""
+    )
+    load(project, order(1, 1, City="Moved"))
+    assert (2, date(2021, 1, 1)) in history(project, "SourceID", "ValidTo")
+
+
+def test_stored_birthdays_that_read_two_ways_stop_the_run(project):
+    their_table(project)
+    project.sql("ALTER TABLE dbo.DimCustomer ALTER DateOfBirth TYPE text USING '03/02/1980'")
+    project.write("orders.csv", [order(1, 1)])
+    assert "holds DateOfBirth as text such as '03/02/1980'" in project.step_stops(dim_customer)

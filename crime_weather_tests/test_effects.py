@@ -76,6 +76,9 @@ def test_incomplete_ends_go_though_they_are_most_days_and_a_blizzard_stays():
     days.loc[[*range(200), 250, 299], "crimes"] = 2
     result = studied(days)
     assert list(result.days.index) == list(days["Date"][200:299])
+    assert findings.doubt(result) is None
+    days.loc[0, "crimes"] = 400
+    assert findings.doubt(studied(days)).startswith("200 of the 299 days")
     assert "Trimmed from the ends as incomplete: 201 days" in findings.caveats(result)[0]
 
 
@@ -84,6 +87,7 @@ def test_incomplete_ends_go_though_they_are_most_days_and_a_blizzard_stays():
     [
         (exact_days(FEWEST_DAYS - 1), "too few days"),
         (exact_days(1), "too few days"),
+        (exact_days().assign(temp=np.nan, tempmin=np.nan), "needs temp, or both"),
         (exact_days().assign(temp=20.0), "varies too little"),
     ],
 )

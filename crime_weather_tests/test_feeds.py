@@ -121,7 +121,7 @@ def test_a_first_fetch_that_is_killed_is_taken_up_again(project, city):
 @pytest.mark.parametrize(
     ("trouble", "cause"),
     [
-        (lambda city: city.faults.extend(["empty"] * 99), "has no crimes"),
+        (lambda city: city.faults.extend(["empty"] * 99), "an empty reply"),
         (lambda city: city.database.execute("DELETE FROM crimes"), "has no crimes"),
         (lambda city: city.faults.extend([None, None, *[503] * 6]), "answered 503"),
         (lambda city: city.faults.extend(["html"] * 6), "a web page"),
@@ -184,7 +184,7 @@ def test_a_feeds_unit_is_known_even_where_the_values_leave_it_open(project, sky)
 
 def test_a_feed_that_ignores_the_unit_stops(project, sky):
     sky.changes = {FIRST + timedelta(n): {"unit": "C"} for n in range(100)}
-    assert "asked for F, but sent C" in project.stops(crimes(1), weather_source="noaa")
+    assert "asked for F, but sent C" in project.stops(crimes(1, day=FIRST), weather_source="noaa")
 
 
 def test_visual_crossing_stays_within_its_quota_and_goes_on_the_next_day(project, sky):
@@ -209,7 +209,7 @@ def test_visual_crossing_stays_within_its_quota_and_goes_on_the_next_day(project
 @pytest.mark.parametrize("faults", [[400], [500] * 6, ["slow", 401], [302]])
 def test_the_key_is_in_no_error_or_log(project, sky, caplog, faults):
     sky.faults = faults
-    message = project.stops(crimes(1), weather_source="visualcrossing")
+    message = project.stops(crimes(1, day=FIRST), weather_source="visualcrossing")
     assert message.startswith("Visual Crossing answered")
     assert KEY not in message + caplog.text
 
@@ -228,3 +228,38 @@ def test_live(project, feed):
     project.publish(crimes(1), weather_days(), visualcrossing_key=LIVE_KEY, **source)
     rows = project.merged()
     assert len(rows) > 1500 if feed == "portal" else 75 < rows[0]["tempmax"] < 100
+
+
+def revise(city, day, nth, updated):
+    ids = f"SELECT id FROM crimes WHERE date::DATE = '{day}' ORDER BY id LIMIT 1 OFFSET {nth}"
+    city.database.execute(
+        f"UPDATE crimes SET block = 'REVISED', updated_on = '{updated}' WHERE id = ({ids})"
+    )
+
+
+def test_an_update_that_arrives_does_not_hide_one_that_was_lost(project, city):
+    revise(city, LAST, 0, "2019-01-01")
+    project.publish()
+    for nth in range(4):
+        revise(city, FIRST, nth, "2019-01-02")
+    city.faults = [None, "short", "empty"]
+    project.publish()
+    assert project.merged() == from_a_fresh_export(project, city)
+
+
+def test_nor_one_that_was_made_while_its_day_was_out_of_range(project, city):
+    project.publish()
+    revise(city, FIRST, 0, "2019-01-01")
+    revise(city, LAST, 0, "2019-01-10")
+    project.publish(start_date=FIRST + timedelta(1))
+    revise(city, FIRST, 1, "2019-01-11")
+    project.publish()
+    assert project.merged() == from_a_fresh_export(project, city)
+
+
+def test_refused_requests_use_up_no_quota_and_an_odd_key_stays_secret(project, sky):
+    project.settings |= {"weather_source": "visualcrossing", "visualcrossing_quota": 110}
+    refusal = project.stops(crimes(1, day=FIRST), visualcrossing_key='"my.odd key"')
+    assert "No account found" in refusal and "my.odd" not in refusal
+    sky.faults = [503] * 4
+    assert len(project.formatted_weather()) == 100

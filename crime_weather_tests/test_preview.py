@@ -45,10 +45,17 @@ def test_rows_types_and_what_the_rules_did(project):
     assert "bigint text date text" in output
     assert re.findall(r"JF\d", output) == ["JF1", "JF3"]
     assert "[red]\\x1b[2J" in output
-    assert "crime.csv 2 Date ? unreadable rejected" in output
-    assert "crime.csv 3 Ward 99 outside_1_to_50 nulled" in output
+    assert "crime.csv 2 rejected unreadable Date ?" in output
+    assert "crime.csv 3 nulled outside_1_to_50 Ward 99" in output
     assert "crime.csv 4" not in output
     assert "nulled outside_1_to_50 Ward 2" in output
+    assert "nulled outside_1_to_50 Ward 2" in preview(project, "daily_crime_weather")
+
+
+def test_a_folder_of_small_files(project):
+    for number in range(1, 4):
+        project.write(f"in/{number}.csv", [crime(number)])
+    assert "JF3" in preview(project, "formatted_crime", "--crime", "in")
 
 
 def test_only_a_profile_reads_to_the_end(project):
@@ -59,8 +66,8 @@ def test_only_a_profile_reads_to_the_end(project):
 
 
 def test_it_reads_on_until_a_row_has_weather(project):
-    project.write("crime.csv", [*crimes(8_000, day=date(2010, 1, 20)), crime(9_000)])
-    assert "JF9000" in preview(project, "crime_weather_merged")
+    project.write("crime.csv", [*crimes(15_000, day=date(2010, 1, 20)), crime(90_000)])
+    assert "JF90000" in preview(project, "crime_weather_merged")
 
 
 def test_it_does_not_wait_for_a_run_or_disturb_its_staging(project):

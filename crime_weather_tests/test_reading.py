@@ -59,6 +59,11 @@ SAME_AS_CLEAN = {
     "gzip in a zip": zipped(
         {"a/c.csv.gz": gzip.compress(CLEAN.encode()), "__MACOSX/a/._c.csv": "x"}
     ),
+    "a sheet that sums up": workbook(
+        Pivot=[["Date", "Primary Type", "Count"], ["2022-07-20", "BATTERY", 3]], Data=cells(ROWS)
+    ),
+    "Access's booleans": as_csv(crimes(3, Arrest="-1", Domestic="0")),
+    "Stata's dates": as_csv(crimes(3, Date="20jul2022 15:39:00")),
     "two sheets": workbook(
         Notes=[["made up"]], A=cells(ROWS[:1]), B=[["Title"], [], *cells(ROWS[1:])]
     ),
@@ -117,12 +122,41 @@ def test_an_encoding_is_named_and_never_guessed(project, encoding):
     assert project.merged()[0]["Block"] == "CAFÉ"
 
 
+def test_a_file_marked_as_utf_8_is_not_read_as_something_else(project):
+    assert "marked as UTF-8" in project.stops("\ufeff" + CLEAN, encoding="cp1252")
+
+
+def test_a_footer_is_no_broken_download_and_a_point_no_stray_quote(project):
+    narrow = 'date,primary_type,location\n2022-07-20,THEFT,"\n,  \n(41.9, -87.6)"\n(1 row affected)'
+    account = project.publish(narrow).account
+    assert (account.published, account.rejected, project.merged()[0]["Latitude"]) == (1, 1, 41.9)
+
+
+def test_points_group_digits_in_a_column_that_shows_them_to(project):
+    project.publish([crime(ID=spelled) for spelled in ("13.311.263", "27.279", "27.000")])
+    assert [row["ID"] for row in project.merged()] == [27_000, 27_279, 13_311_263]
+
+
 REFUSED = {
     "two claims": ([crime(**{"primary-description": "X"})], "two columns claim to be Primary Type"),
     "joined in another order": (
         CLEAN + as_csv([dict(reversed(crime(9).items()))]),
-        "row 4: a second header has the columns in another order",
+        "row 4: a second header has other columns, or has them in another order",
     ),
+    "joined with other columns": (
+        as_csv(crimes(2, without=["Ward"])) + as_csv(crimes(2, 3, without=["Beat"])),
+        "row 3: a second header has other columns",
+    ),
+    "an export that failed": (CLEAN + '{\n  "error" : true,\n}\n', "broken download"),
+    "half-converted dates in text": (
+        crimes(30, Date="2022-04-07 15:39") + crimes(30, 31),
+        "swaps their day and month",
+    ),
+    "BigQuery's false UTC": (
+        "unique_key,date,primary_type\n1,2022-07-20 01:00:00 UTC,THEFT\n",
+        "marks Chicago's own times as UTC",
+    ),
+    "every row rejected": (crimes(3, Date="44762.65"), "Date unreadable, as in row 1: '44762.65'"),
     "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "CW_ENCODING"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "damaged or cut off"),
     "cut zip": (zipped({"c.csv": CLEAN})[:-30], "damaged or cut off"),

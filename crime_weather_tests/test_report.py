@@ -114,3 +114,14 @@ def test_the_ui_serves_the_report_and_no_other_file(project):
     project.write("report.html", "<h1>Answer</h1>")
     assert requests.get(address).text == "<h1>Answer</h1>"
     assert requests.get(address.replace("report.html", ".env")).status_code == 404
+
+
+def test_the_sample_never_replaces_a_real_report(project):
+    real = project.report(crimes(1), weather_days(temp="", tempmin="")).path
+    before = real.read_bytes()
+    sample = project.report(
+        crime_source=SAMPLE / "CrimeData.csv",
+        weather_source=SAMPLE / "WeatherData.csv",
+        database_url="duckdb:///other.duckdb",
+    )
+    assert (real.read_bytes(), sample.path.name) == (before, "sample-report.html")

@@ -113,3 +113,15 @@ def test_a_tenth_of_the_rows_may_be_lost_and_no_more(project):
 )
 def test_a_bad_setting_is_named(project, setting, value):
     assert f"CW_{setting.upper()}" in project.stops([crime()], **{setting: value})
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("duckdb:///weather.csv", "Name a file ending in .duckdb"),
+        ("duckdb:///weather.csv/a.duckdb", "folder cannot be made"),
+        ("postgresql://me:pa@localhost/word@127.0.0.1/db", "Write it as %40"),
+    ],
+)
+def test_a_database_that_cannot_be_meant_is_refused(project, url, cause):
+    assert cause in project.stops(crimes(1), database_url=url)

@@ -87,6 +87,7 @@ def test_an_open_unit_comes_from_files_with_the_same_header_then_from_the_settin
     ("rows", "cause"),
     [
         (weather_days(tempmax="300", tempmin="200", temp="250"), "tenths of a degree"),
+        (weather_days(31, date(2021, 12, 1), tempmax="74", tempmin="-6", temp=""), "tenths of a"),
         (
             weather_days(365, date(2021, 1, 1)) + weather_days(31, date(2022, 1, 1), unit="F"),
             "2022-01 is in Fahrenheit",
@@ -94,7 +95,7 @@ def test_an_open_unit_comes_from_files_with_the_same_header_then_from_the_settin
         ([weather(), weather(name="Gary, IN")], "several places ('Chicago, IL', 'Gary, IN')"),
         ([weather(datetime=f"2022-07-20T0{n}:00:00", temp=f"2{n}") for n in (1, 2)], "daily rows"),
         (weather_days(tempmax="", tempmin="", temp=""), "no row has a temperature"),
-        (weather_days(datetime="44762"), "no row has a readable date"),
+        (weather_days(datetime="44762"), "datetime unreadable"),
         (weather_days(first=date(2099, 7, 20)), "every day is a forecast"),
         ("datetime,humidity\n2022-07-20,50\n", "no column tempmax or tempmin or temp"),
         (weather_days(30, tempmin="35"), "30 of the 30 values of tempmax"),
@@ -111,3 +112,8 @@ def test_files_in_different_units_stop(project):
     project.write("w/b.csv", weather_days(unit="F"))
     message = project.stops([crime()], weather_source="w")
     assert "a.csv is in Celsius and b.csv in Fahrenheit" in message
+
+
+def test_noaas_marks_for_no_reading_and_for_a_trace(project):
+    days = project.formatted_weather(weather_days(30, temp="-9999", precip="T"))
+    assert {(day["temp"], day["precip"]) for day in days} == {(None, 0)}

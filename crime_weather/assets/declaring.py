@@ -23,6 +23,8 @@ Lineage = Mapping[str, list[tuple[str, str]]]
 # Nobody is there to start an unattended run again, so its step waits some minutes and does.
 UNATTENDED_RETRIES = 2
 
+INTERRUPTED = "The run was interrupted."
+
 BLOCKING_CHECKS = {
     SCHEMA_CHECK: "Every batch passed the Pandera schema before it was staged or published.",
     READABLE_CHECK: "No file lost over 2% of its rows, or 20% of a column's values, to the rules.",
@@ -108,6 +110,9 @@ def _attempt(
         return stop
     except OSError as error:
         return Stop(f"A file cannot be read or written: {error}")
+    except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+        workspace.failures[flow].append(INTERRUPTED)
+        raise
     except Exception as error:
         workspace.failures[flow].append(
             f"{name} ended in {type(error).__name__}. See the Dagster UI."

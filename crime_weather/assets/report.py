@@ -5,7 +5,7 @@ import os
 import dagster as dg
 
 from crime_weather.assets import metadata
-from crime_weather.assets.declaring import Events, Run, pipeline_asset
+from crime_weather.assets.declaring import Events, Run, pipeline_asset, warning
 from crime_weather.schemas.daily import DAILY, DAILY_WEATHER, EFFECTS
 from crime_weather.staging import Manifest
 from crime_weather.steps.daily import publish_daily
@@ -14,6 +14,7 @@ from crime_weather.steps.report import publish_report
 from crime_weather.transforms.accounts import ACCOUNT_CHECK
 from crime_weather.workspace import MAIN_FLOW, REPORT_LINK
 
+COMPLETE_CHECK = "days_are_complete"
 _COUNTED = {"crimes": "ID", "arrests": "Arrest", "domestic": "Domestic"}
 _LINK = os.environ.get(REPORT_LINK)
 
@@ -36,6 +37,7 @@ def daily_crime_weather(workspace: Run, crime_weather_merged: MergedManifest) ->
 @pipeline_asset(
     EFFECTS,
     MAIN_FLOW,
+    warnings={COMPLETE_CHECK: "Few of the days in the model look incomplete."},
     kinds={"pandas", "matplotlib", "sql"},
     metadata={"open the report": dg.MetadataValue.url(_LINK)} if _LINK else {},
 )
@@ -46,6 +48,7 @@ def crime_weather_report(
     report = publish_report(
         workspace, "crime_weather_report", daily_crime_weather, crime_weather_merged
     )
+    yield warning(COMPLETE_CHECK, report.rendered.doubt, "The days look complete.")
     picture = f"data:image/png;base64,{report.rendered.headline_png}"
     yield dg.Output(
         report.manifest,

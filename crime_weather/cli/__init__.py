@@ -30,7 +30,10 @@ def commands() -> None:
     Settings come from CW_ variables or a .env file in this folder. A flag beats both.
     """
     # As in Dagster's own commands, .env beats the shell.
-    load_dotenv(".env", override=True)
+    try:
+        load_dotenv(".env", override=True, encoding="utf-8-sig")
+    except UnicodeError:
+        raise Stop(".env is not UTF-8 text. Save it as that; PowerShell's > may not.") from None
 
 
 def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,6 +9,7 @@ from crime_weather.errors import Stop
 from crime_weather.schemas.audit import ISSUES
 from crime_weather.schemas.columns import Schema
 from crime_weather.schemas.crime import CRIME
+from crime_weather.schemas.daily import DAILY, EFFECTS
 from crime_weather.schemas.merged import MERGED
 from crime_weather.schemas.weather import WEATHER_READINGS
 from crime_weather.sources.containers import Reader, naming_faults
@@ -26,7 +27,7 @@ def check_all() -> None:
             for setting, schema in sources.items()
         ]
         # Each trial needs those before it to have passed.
-        database = trials(Warehouse(workspace.settings), [MERGED, ISSUES])
+        database = trials(Warehouse(workspace.settings), [MERGED, ISSUES, DAILY, EFFECTS])
         passed.append(all(_report(name, trial) for name, trial in database))
     if not all(passed):
         raise click.exceptions.Exit(1)

@@ -13,8 +13,17 @@ from crime_weather.parallel import on_all_cores
 from crime_weather.previewing import Computed, computed
 from crime_weather.report.profile import describe_columns, profile_batch
 from crime_weather.schemas.audit import ISSUES
-from crime_weather.schemas.columns import INTERNAL, ROW, SOURCE, TEXT, arrow_schema, type_name
+from crime_weather.schemas.columns import (
+    INTERNAL,
+    MALFORMED,
+    ROW,
+    SOURCE,
+    TEXT,
+    arrow_schema,
+    type_name,
+)
 from crime_weather.steps.publishing import is_sample, tally
+from crime_weather.steps.reading import RawManifest
 from crime_weather.wording import counted, shortened, some_of
 
 MOST_ENTRIES = 20
@@ -28,16 +37,23 @@ def show(asset: str, count: int, profile: bool) -> None:
         sample = " (the made-up sample)" if is_sample(manifest) else ""
         click.echo(f"{asset}, from {extent} of {files}{sample}. Nothing is published.")
         if not profile:
-            click.echo(f"Any counts and totals cover {counted(manifest.rows_read, 'record')} only.")
-        rows = _first_rows(manifest.batches(result.stage), count)
-        if not len(rows):
-            click.echo("These records give no rows.")
-            return
-        shown = rows.drop_columns([name for name in INTERNAL if name in rows.column_names])
-        print_table(shown, [type_name(field.type) for field in shown.schema])
-        _show_rules(result, rows)
-        if profile:
+            read = counted(manifest.rows_read, "record")
+            click.echo(f"Totals, types and matches rest on {read}. --profile reads everything.")
+        if not len(rows := _first_rows(manifest.batches(result.stage), count)):
+            click.echo("\nThese records are too few to give any rows.")
+        else:
+            shown = rows.drop_columns(
+                [n for n in rows.column_names if n in INTERNAL and not _shows_a_fault(rows, n)]
+            )
+            print_table(shown, [type_name(field.type) for field in shown.schema])
+        if not isinstance(manifest, RawManifest):
+            _show_rules(result, rows)
+        if profile and len(rows):
             _show_profile(manifest.batches(result.stage))
+
+
+def _shows_a_fault(rows: pa.Table, name: str) -> bool:
+    return name == MALFORMED and rows[name].null_count < len(rows)
 
 
 def _first_rows(batches: Iterable[pa.Table], count: int) -> pa.Table:
@@ -52,7 +68,7 @@ def _first_rows(batches: Iterable[pa.Table], count: int) -> pa.Table:
 
 
 def _show_rules(result: Computed, rows: pa.Table) -> None:
-    issues, read = result.manifest.issues, counted(result.manifest.rows_read, "record")
+    issues, read = result.issues, counted(result.manifest.rows_read, "record")
     if not issues:
         click.echo(f"\nNo rule left out a row or nulled a value in the {read} read.")
         return
@@ -67,7 +83,8 @@ def _show_rules(result: Computed, rows: pa.Table) -> None:
         )
         if entries:
             in_order = entries.sort_by([("source", "ascending"), ("row", "ascending")])
-            print_table(in_order.drop_columns(["rows", "last_max"]).slice(0, MOST_ENTRIES))
+            shown = in_order.select(["source", "row", "action", "rule", "column", "value"])
+            print_table(shown.slice(0, MOST_ENTRIES))
     click.echo(f"\nWhat the rules did to the {read} read:")
     print_table(
         to_table(tally(result.stage, issues)).rename_columns(["action", "rule", "column", "rows"])
@@ -84,13 +101,13 @@ def _show_profile(batches: Iterable[pa.Table]) -> None:
     ]
     ranges = [{"lowest": _brief(c.lowest), "highest": _brief(c.highest)} for c in columns]
     print_table(pa.Table.from_pylist([a | b for a, b in zip(counts, ranges, strict=True)]))
-    click.echo("\nThe commonest of the values that repeat:")
     commonest = [
         {"column": "" if rank else c.name, "value": str(value), "rows": rows}
         for c in columns
         for rank, (value, rows) in enumerate(c.commonest)
     ]
     if commonest:
+        click.echo("\nThe commonest of the values that repeat:")
         print_table(pa.Table.from_pylist(commonest))
 
 

@@ -8,6 +8,7 @@ from textwrap import indent
 import click
 import dagster as dg
 
+from crime_weather.assets.declaring import INTERRUPTED
 from crime_weather.cli.home import open_instance
 from crime_weather.errors import Stop
 from crime_weather.progress import log
@@ -29,7 +30,7 @@ def run_job(flow: str | None) -> None:
     _print_summary(result)
     if not result.success:
         causes = dict.fromkeys(map(_cause, result.get_step_failure_events()))
-        raise Stop("\n".join(causes) or "The run was interrupted.")
+        raise Stop("\n".join(causes) or INTERRUPTED)
 
 
 def _print_summary(result: dg.ExecuteInProcessResult) -> None:
@@ -60,6 +61,8 @@ def _cause(event: dg.DagsterEvent) -> str:
     if failure.user_failure_data:
         return str(failure.user_failure_data.description)
     error = failure.error and (failure.error.cause or failure.error)
+    if error and error.cls_name == dg.DagsterExecutionInterruptedError.__name__:
+        return INTERRUPTED
     return (
         f"{event.step_key} failed. {error.message.strip() if error else ''} See `crime-weather ui`."
     )

@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import signal
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -19,6 +20,8 @@ def serve(port: int) -> None:
     os.environ[REPORT_LINK] = serve_report(Workspace().folder / REPORT_FILE)
     options = ["--workspace", str(WORKSPACE_YAML), "--host", HOST, "--port", str(port)]
     sys.argv = ["dagster", "dev", *options]
+    # Dagster handles SIGTERM as it finds SIGINT, which a shell's background job ignores.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # In this process, so that Ctrl+C and a service manager's signals reach Dagster itself.
     runpy.run_module("dagster", run_name="__main__")
 

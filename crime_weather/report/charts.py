@@ -84,6 +84,8 @@ def over_time(study: Study) -> Figure:
         if is_short:
             axes.plot(days.index, values, ".-", color=colour)
         else:
+            alone = values[values.shift(1).isna() & values.shift(-1).isna()].dropna()
+            axes.plot(alone.index, alone, ".", color=colour, markersize=3)
             smooth = values.rolling(SMOOTHED_DAYS, center=True, min_periods=1).mean()
             axes.plot(days.index, values, color=colour, alpha=0.25, linewidth=0.5)
             axes.plot(days.index, smooth.where(values.notna()), color=colour, linewidth=1.6)
@@ -112,7 +114,7 @@ def against_temperature(study: Study) -> Figure:
 def by_type(study: Study, term: str, label: str) -> Figure:
     effects = study.effects
     effects = effects[(effects["term"] == term) & (effects["primary_type"] != ALL_CRIME)]
-    effects = effects.head(MOST_TYPES).sort_values("estimate")
+    effects = effects.head(MOST_TYPES)[::-1]
     figure, axes = _chart(0.9 + 0.24 * len(effects), left=2.05)
     places = np.arange(len(effects))
     axes.axvline(0, color=INK, linewidth=0.8)
@@ -165,7 +167,7 @@ def _chart(height: float, left: float = 0.8, below: float = 0.55) -> tuple[Figur
 def _margins(figure: Figure, left: float = 0.8, below: float = 0.55) -> dict[str, float]:
     """In inches. They are stated, since an automatic layout draws each chart twice."""
     width, height = figure.get_size_inches()
-    return {"left": left / width, "right": 0.965, "bottom": below / height, "top": 1 - 0.1 / height}
+    return {"left": left / width, "right": 0.95, "bottom": below / height, "top": 1 - 0.1 / height}
 
 
 def _value_axis(axes: Axes, label: str, ticks: int) -> None:

@@ -40,7 +40,7 @@ class Study:
 
 def study(daily: pd.DataFrame, by_type: pd.Series) -> Study:
     everything = _as_numbers(daily)
-    days = without_incomplete_ends(everything)
+    days = _without_incomplete_ends(everything)
     terms = [TEMP]
     if days[WET_DAY].isna().mean() <= MOST_UNKNOWN_PRECIPITATION and days[WET_DAY].nunique() > 1:
         terms.append(WET_DAY)
@@ -56,12 +56,15 @@ def study(daily: pd.DataFrame, by_type: pd.Series) -> Study:
     )
 
 
-def without_incomplete_ends(days: pd.DataFrame) -> pd.DataFrame:
-    """The usual day is that of the median crime, so many stray dates do not drag it down."""
-    crimes = days["crimes"].to_numpy()
-    usual = np.quantile(crimes, 0.5, weights=crimes, method="inverted_cdf")
-    complete = np.flatnonzero(crimes >= INCOMPLETE_SHARE * usual)
+def _without_incomplete_ends(days: pd.DataFrame) -> pd.DataFrame:
+    complete = np.flatnonzero(~days["is_thin"])
     return days.iloc[complete[0] : complete[-1] + 1]
+
+
+def _is_thin(crimes: pd.Series) -> pd.Series:
+    """The usual day is that of the median crime, so many stray dates do not drag it down."""
+    usual = np.quantile(crimes, 0.5, weights=crimes, method="inverted_cdf")
+    return crimes < INCOMPLETE_SHARE * usual
 
 
 def _as_numbers(daily: pd.DataFrame) -> pd.DataFrame:
@@ -72,6 +75,7 @@ def _as_numbers(daily: pd.DataFrame) -> pd.DataFrame:
             TEMP: mean.fillna((highest + lowest) / 2),
             WET_DAY: (days["precip"] > 0).astype(float).where(days["precip"].notna()),
             "is_midpoint": mean.isna(),
+            "is_thin": _is_thin(days["crimes"]),
         }
     )
 

@@ -5,21 +5,37 @@ import pandas as pd
 
 from crime_weather.report.effects import FEWEST_DAYS, Study
 from crime_weather.schemas.daily import TEMP, WET_DAY
-from crime_weather.wording import counted, date_ranges
+from crime_weather.wording import counted
 
 MINUS = "\N{MINUS SIGN}"
+MOST_THIN_DAYS = 0.05
 DEGREES = {"C": "degree Celsius", "F": "degree Fahrenheit"}
 
 
 def answer(study: Study) -> str:
     if (effect := study.effect(TEMP)) is not None:
         return _goes_with(f"Each {DEGREES[study.unit]} warmer", effect)
+    if study.days[TEMP].isna().all():
+        return "Nothing can be estimated: the weather needs temp, or both tempmax and tempmin."
     if len(study.usable) < FEWEST_DAYS:
+        trimmed = len(study.trimmed)
+        after = f" after {trimmed:,} incomplete ones were trimmed" if trimmed else ""
         return (
-            f"There are too few days to estimate anything: {len(study.usable)} with crimes and a "
-            f"temperature, where {FEWEST_DAYS} are needed."
+            f"There are too few days to estimate anything: {len(study.usable)} with crimes and "
+            f"weather{after}, where {FEWEST_DAYS} are needed."
         )
     return "Nothing can be estimated: the weather varies too little, apart from the calendar."
+
+
+def doubt(study: Study) -> str | None:
+    """Thin days between full ones stay in the model, since a few are real. Many are not."""
+    thin = int(study.usable["is_thin"].sum())
+    if study.effects.empty or thin <= MOST_THIN_DAYS * len(study.usable):
+        return None
+    return (
+        f"{thin:,} of the {len(study.usable):,} days in the model have under a quarter of the "
+        "usual crimes. The data looks incomplete, so the estimates are unreliable."
+    )
 
 
 def wet_day_answer(study: Study) -> str | None:
@@ -44,8 +60,8 @@ def caveats(study: Study) -> list[str]:
         notes.append(f"{reason}, so wet days (wet_day) are left out of the model.")
     if len(study.trimmed):
         notes.append(
-            f"Trimmed from the ends as incomplete: {counted(len(study.trimmed), 'day')} "
-            f"({date_ranges(study.trimmed.date, 4)})."
+            f"Trimmed from the ends as incomplete: {counted(len(study.trimmed), 'day')}, "
+            f"before {study.days.index[0].date()} or after {study.days.index[-1].date()}."
         )
     if lacking := len(study.days) - len(study.usable):
         notes.append(

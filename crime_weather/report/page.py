@@ -28,8 +28,9 @@ class Provenance:
 def render(study: Study, summary: Summary, provenance: Provenance) -> tuple[str, bytes]:
     """The page, and a picture of its headline chart."""
     with charts.style():
-        headline = charts.against_temperature(study)
-        drawn = {"over_time": charts.over_time(study), "against_temperature": headline}
+        drawn = {"over_time": charts.over_time(study)}
+        if study.days[TEMP].notna().any():
+            drawn["against_temperature"] = charts.against_temperature(study)
         for term, label in {
             TEMP: f"Crimes a day per °{study.unit}",
             WET_DAY: "Crimes a day, wet minus dry",
@@ -41,7 +42,7 @@ def render(study: Study, summary: Summary, provenance: Provenance) -> tuple[str,
         if summary.by_place.any():
             drawn["map"] = charts.density_map(summary.by_place)
         pictures = {name: charts.as_svg(figure) for name, figure in drawn.items()}
-        picture = charts.as_png(headline)
+        picture = charts.as_png(drawn.get("against_temperature", drawn["over_time"]))
 
     templates = Environment(
         loader=PackageLoader("crime_weather.report", ""),
@@ -63,6 +64,7 @@ def render(study: Study, summary: Summary, provenance: Provenance) -> tuple[str,
         effects=_effects_by_type(study.effects),
         days_without_crimes=sorted({*missing} - {*provenance.unmatched_days}),
         most_distinct=MOST_DISTINCT,
+        most_types=charts.MOST_TYPES,
         smoothed_days=charts.SMOOTHED_DAYS,
     )
     return page, picture

@@ -54,7 +54,8 @@ CRIME = table(
             TEXT,
             "The kind of crime, in capitals and under the city's current name for it.",
             required=True,
-            aliases=("PRIMARY DESCRIPTION",),
+            # The API of the one-year data set has the misspelling.
+            aliases=("PRIMARY DESCRIPTION", "_primary_decsription"),
         ),
         "Description": column(
             TEXT, "The finer kind of crime.", aliases=("SECONDARY DESCRIPTION",), length=400

@@ -53,7 +53,7 @@ EFFECTS = table(
         "primary_type": column(TEXT, f"A common kind of crime, or {ALL_CRIME}.", required=True),
         "term": column(
             TEXT,
-            f"{TEMP} is one degree more, in temp_unit. {WET_DAY} is any precipitation, not none.",
+            f"{TEMP} is a degree more, in the daily table's unit. {WET_DAY} is precip > 0.",
             Check.isin([TEMP, WET_DAY], name="unknown_term", description=f"{TEMP} or {WET_DAY}"),
             required=True,
             length=20,

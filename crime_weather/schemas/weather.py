@@ -5,11 +5,12 @@ from functools import partial
 import pandas as pd
 from pandera.pandas import Check
 
-from crime_weather.schemas.columns import DATE, DECIMAL, DOUBLE, TEXT, column, table
+from crime_weather.schemas.columns import DATE, DECIMAL, DOUBLE, TEXT, between, column, table
 
 TEMPERATURES = ("tempmax", "tempmin", "temp")
 # Well beyond Chicago's records, which are -33 and 43 degrees Celsius.
 POSSIBLE_DEGREES = {"C": (-45, 50), "F": (-49, 122)}
+_NOT_NEGATIVE = Check.ge(0, name="negative", description="0 or more")
 
 
 def is_possible(days: pd.DataFrame, temperature: str) -> pd.Series:
@@ -49,13 +50,17 @@ WEATHER_READINGS = table(
         "precip": column(
             DOUBLE,
             "Rain and melted snow, in the source's unit: millimetres or inches.",
+            _NOT_NEGATIVE,
             aliases=("Precipitation", "PRCP"),
         ),
-        "snow": column(DOUBLE, "New snow, in the source's unit."),
-        "humidity": column(DOUBLE, "Relative humidity in percent.", aliases=("Relative Humidity",)),
+        "snow": column(DOUBLE, "New snow, in the source's unit.", _NOT_NEGATIVE),
+        "humidity": column(
+            DOUBLE, "Relative humidity in percent.", between(0, 100), aliases=("Relative Humidity",)
+        ),
         "windspeed": column(
             DOUBLE,
             "In the source's unit: Visual Crossing's highest hour, or NOAA's daily mean.",
+            _NOT_NEGATIVE,
             aliases=("wspd", "AWND"),
         ),
     },

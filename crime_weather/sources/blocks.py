@@ -20,6 +20,11 @@ UNDECODABLE = (
 )
 _STRAY_QUOTE = 'a stray quote (") has swallowed the rows after it. Remove or double the quote.'
 _CUT_OFF = "the file ends in the middle of this row, as a broken download does. Get it again."
+# What a server appends when an export fails halfway, and what a program appends when it is done.
+_SERVER_ERROR = re.compile(r'(?i)"error" *: *true|<html')
+_FOOTER = re.compile(r"[A-Z][a-z]+: [^,;|\t]+|\(\d+ rows?( affected)?\)")
+# The API's `location` has lines for an address, which are empty, before its point.
+_POINT = r"^[\s,]*\([-\d., ]+\)$"
 _END = "\x03end of block\x03"
 
 
@@ -99,12 +104,15 @@ def _refuse_broken_records(
     for position, row in malformed.items():
         if _spans_lines(row.text):
             raise BrokenRecord(f"{_STRAY_QUOTE} It starts {excerpt(row.text)}.", position + 1)
+        if _SERVER_ERROR.search(row.text):
+            raise BrokenRecord(_CUT_OFF, position + 1)
     last = len(cells) + len(malformed) - 1
     if last in malformed or cells.column(0)[-1].as_py() != _END:
         swallowed = last not in malformed and _spans_lines(cells.columns[-1][-1].as_py())
         raise BrokenRecord(_CUT_OFF if ends_file and not swallowed else _STRAY_QUOTE, last + 1)
     final = malformed.get(last - 1)
-    if unterminated and final and final.actual_columns < layout.width and final.text.strip(" \x1a"):
+    is_short = final and final.actual_columns < layout.width and final.text.strip(" \x1a")
+    if unterminated and final and is_short and not _FOOTER.fullmatch(final.text):
         raise BrokenRecord(_CUT_OFF, last)
 
 
@@ -124,6 +132,8 @@ def _with_plain_line_breaks(cells: pa.Table, layout: Layout) -> pa.Table:
         separators = pc.count_substring(text, layout.separator)
         swallowed = to_mask(pc.greater_equal(separators, layout.width - 1))
         swallowed = swallowed & to_mask(pc.match_substring(text, "\n"))
+        if swallowed.any():
+            swallowed &= ~to_mask(pc.match_substring_regex(text, _POINT))
         if swallowed.any():
             raise BrokenRecord(_STRAY_QUOTE, int(swallowed.argmax()) + 1)
         cells = cells.set_column(position, str(position), text)

@@ -33,6 +33,11 @@ def read_delimited(
     if encoding != "utf-8":
         stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
     head = stream.read(2 * limits.LINE_BYTES).removeprefix(_BOM)
+    if encoding != "utf-8" and head.startswith(_BOM.decode(encoding, "replace").encode()):
+        raise Stop(
+            f"{name}: it is marked as UTF-8, but CW_ENCODING is {encoding}. Save all sources as "
+            "CSV UTF-8, and unset CW_ENCODING."
+        )
     layout, body_start = _find_layout(name, head, schema)
     blocks = _blocks(name, stream, head[body_start:], layout, batch_bytes)
     return TextTable(name, layout.header, blocks)

@@ -60,7 +60,7 @@ def find_header(
         if any(map(str.strip, cells)) and (len(known), len(cells)) > (most_known, len(closest)):
             closest, most_known = cells, len(known)
     if not closest:
-        raise NoHeader(f"{name}: it is empty. Download or export it again.", resembles_table=True)
+        raise NoHeader(f"{name}: it is empty. Download or export it again.", resembles_table=False)
     lacking = _lacking({spellings.get(simplified(cell), "") for cell in closest}, schema)
     raise NoHeader(
         f"{name}: it has no column {' and no '.join(lacking)}. Its columns are "

@@ -14,7 +14,8 @@ from natsort import natsort_keygen, ns
 from crime_weather.errors import Stop
 from crime_weather.wording import some_of
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".psv", ".tab", ".txt", ".gz", ".zip", ".parquet", ".xlsx"}
+_TEXT_SUFFIXES = {".csv", ".tsv", ".psv", ".tab", ".txt"}
+TABLE_SUFFIXES = _TEXT_SUFFIXES | {".gz", ".zip", ".parquet", ".xlsx", ".xlsm"}
 # Data that cannot be read. Skipping it as a stray would lose its rows, so it stops the run.
 UNREADABLE_SUFFIXES = {".xls", ".xlsb", ".ods", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tgz"}
 _STRAY_NAME = re.compile(r"\.|~\$|__MACOSX|readme|licen[cs]e", re.IGNORECASE)

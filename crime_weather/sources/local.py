@@ -31,6 +31,8 @@ class LocalSource(Source):
             path = Path(os.path.commonpath([match.parent for match in found]))
         files = {file.relative_to(path).as_posix(): file for file in found if file.is_file()}
         folders = sorted(f"{folder.name}/" for folder in found if folder.is_dir())
+        if folders and not files:
+            raise Stop(f"{self.pattern}: it holds only folders. To read those, end it with /**.")
         tables, strays = pick_tables(self.pattern, files)
         return Listing([_describe(name, files[name]) for name in tables], strays + folders)
 

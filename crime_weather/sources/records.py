@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.frames import to_array, to_mask
+from crime_weather.frames import to_mask
 from crime_weather.schemas.columns import MALFORMED, TEXT
 from crime_weather.sources.header import Header, simplified
 
@@ -58,32 +58,30 @@ def to_records(
 
 
 def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
-    """The rows that hold nothing but blanks and names of columns."""
+    """The rows that hold nothing but blanks, or this header again."""
     names = {"", *header.spellings}
-    for cell in (*header.cells, *header.columns):
+    for cell in (*header.cells, *header.spellings.values()):
         names |= {cell.lower(), cell.lower().replace(" ", "_"), simplified(cell)}
     known = pa.array(names, TEXT)
 
-    def is_name(text: pa.Array) -> np.ndarray:
-        return to_mask(pc.is_in(pc.ascii_lower(pc.utf8_trim(text.fill_null(""), _PADDING)), known))
+    def among_known(text: pa.ChunkedArray) -> pa.Array:
+        return pc.is_in(pc.ascii_lower(pc.utf8_trim(text.fill_null(""), _PADDING)), known)
 
     # One column rules out nearly every row, so the others are looked at in few.
-    rows = np.flatnonzero(is_name(to_array(cells.column(min(header.columns.values())))))
-    for position in header.columns.values():
-        if len(rows):
-            rows = rows[is_name(to_array(cells.column(position).take(rows)))]
+    rows = np.flatnonzero(to_mask(among_known(cells.column(min(header.columns.values())))))
     if not len(rows):
         return rows
     columns = [pc.utf8_trim(column.fill_null(""), _PADDING) for column in cells.take(rows).columns]
-    fillers = to_mask(pc.equal(pc.binary_join_element_wise(*columns, ""), "")).copy()
-    own_meaning = header.meaning(header.cells)
-    for index in np.flatnonzero(~fillers):
+    filled = np.array([to_mask(pc.not_equal(column, "")) for column in columns])
+    named = (filled & [to_mask(among_known(column)) for column in columns]).sum(axis=0)
+    fillers, own_meaning = filled.sum(axis=0) == 0, header.meaning(header.cells)
+    for index in np.flatnonzero(named >= min(2, len(header.columns))):
         meaning = header.meaning(column[index].as_py() for column in columns)
-        fillers[index] = all(meaning[at] == own_meaning[at] for at in header.columns.values())
-        if not fillers[index] and header.columns.keys() <= set(meaning):
+        if any(meaning[at] != own_meaning[at] for at in header.columns.values()):
             raise BrokenRecord(
-                "a second header has the columns in another order. "
+                "a second header has other columns, or has them in another order. "
                 "Keep the files that were joined here apart, in one folder.",
                 int(rows[index]) + 1,
             )
+        fillers[index] = True
     return rows[fillers]

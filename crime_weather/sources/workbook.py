@@ -36,20 +36,25 @@ def read_workbook(
         }
     except CalamineError as error:
         raise Stop(f"{name}: the workbook is damaged ({error}). Save it again.") from None
-    refusals = []
-    for title, sheet in sheets.items():
-        label = name if len(sheets) == 1 else f"{name}/{title}"
-        rows = sheet.to_python()
-        top = enumerate(rows[: limits.ROWS_ABOVE_HEADER + 1], 1)
+    labels = {name if len(sheets) == 1 else f"{name}/{title}": s for title, s in sheets.items()}
+    headers, refusals = {}, []
+    for label, sheet in labels.items():
+        top = enumerate(sheet.to_python(nrows=limits.ROWS_ABOVE_HEADER + 1), 1)
         try:
-            header, start = find_header(label, ((list(map(_text, r)), n) for n, r in top), schema)
+            headers[label] = find_header(label, ((list(map(_text, r)), n) for n, r in top), schema)
         except NoHeader as refusal:
             refusals.append(refusal)
-            yield label
-        else:
-            yield TextTable(label, header, _batches(label, rows[start:], header, batch_bytes))
-    if len(refusals) == len(sheets):
+    if not headers:
         raise refusals[0]
+    fullest = max(len(header.columns) for header, _ in headers.values())
+    for label, sheet in labels.items():
+        header, start = headers.get(label, (None, 0))
+        # A sheet with few of the columns is a summary of another, such as a pivot table.
+        if header and len(header.columns) > fullest / 2:
+            rows = sheet.to_python()[start:]
+            yield TextTable(label, header, _batches(label, rows, header, batch_bytes))
+        else:
+            yield label
 
 
 def _refuse_oversize(name: str, archive: ZipFile) -> None:

@@ -18,7 +18,7 @@ from crime_weather.steps.cache import Cache, stage_issues, stage_rows
 from crime_weather.steps.reading import RawManifest
 from crime_weather.transforms.cleansing import Cleansed
 from crime_weather.transforms.date_order import DateSurvey, settle_date_order
-from crime_weather.transforms.misread import refuse_misread
+from crime_weather.transforms.misread import refuse_all_rejected, refuse_misread
 
 # Takes the text and `day_first`, and `tomorrow` too if it has a rule about the future.
 Transform = Callable[..., Cleansed]
@@ -74,6 +74,8 @@ def refuse_misread_files(stage: Stage, raw: RawManifest, cleansed: CleansedParts
     if cleansed.issues:
         issues = to_frame(stage.read_all(cleansed.issues, arrow_schema(ISSUES)))
         refuse_misread(issues, {table.name: table.rows for table in raw.tables}, cleansed.filled)
+        if not cleansed.parts:
+            refuse_all_rejected(issues, (table.name for table in raw.tables))
 
 
 def _batches(raw: RawManifest, setting: bool | None, batch_bytes: int) -> Iterator[list[_Piece]]:

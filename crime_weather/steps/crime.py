@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.errors import Stop
 from crime_weather.frames import to_frame
 from crime_weather.schemas.audit import SUPERSEDED
 from crime_weather.schemas.columns import SOURCE
@@ -25,6 +26,9 @@ RULES = {"ID": "repeated_id", "Case Number": "case_given_elsewhere"}
 
 def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest:
     cache = Cache(workspace, asset)
+    for table in raw.tables:
+        if "unique_key" in table.header:
+            _refuse_false_utc(table.name, cache.stage.read(table.batches[0][0])["Date"])
     cleansed = cleanse(
         cache,
         raw,
@@ -40,9 +44,16 @@ def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest
     return cache.finish(Manifest, **made_from([raw], outcome))
 
 
+def _refuse_false_utc(name: str, dates: pa.ChunkedArray) -> None:
+    if pc.any(pc.match_substring_regex(dates, r":\d\d(\.\d+)? ?(UTC|Z|\+00(:?00)?)$")).as_py():
+        raise Stop(
+            f"{name}: it looks like BigQuery's copy, which marks Chicago's own times as UTC, so "
+            "they would be moved by hours. Export DATETIME(date) and DATETIME(updated_on) "
+            "instead. If the times really are UTC, rename unique_key to ID."
+        )
+
+
 def _without_superseded(cache: Cache, parts: list[Part], raw: RawManifest) -> Staged:
-    if not parts:
-        return Staged()
     superseded = _find_superseded(cache.stage.read_all(parts), raw)
     jobs, keys, start = {}, {}, 0
     for part in parts:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
-from crime_weather.errors import Stop
 from crime_weather.schemas.columns import Schema, widened
 from crime_weather.staging import Manifest, Staged
 from crime_weather.steps.cache import Cache, made_from
@@ -54,9 +53,6 @@ def read_clean(
         batch_bytes=workspace.settings.batch_bytes,
         tomorrow=tomorrow,
     )
-    if not cleansed.parts:
-        files = some_of(table.name for table in raw.tables)
-        raise Stop(f"{files}: every row was rejected, so there is nothing to publish.")
     clean = cache.finish(Manifest, **made_from([raw], cleansed))
     cache.stage.commit(clean)
     return Input(raw, clean, schema)

@@ -60,8 +60,6 @@ def merge_and_publish(
 ) -> Merge:
     cache = Cache(workspace, asset)
     stage, (weather_part,) = cache.stage, weather.parts
-    if not crime.parts:
-        raise Stop(f"{_files(crime)}: every row was rejected, so there is nothing to publish.")
     jobs = {digest("days", part): partial(_summarize, part) for part in crime.parts}
     summaries = [stage.read(s.parts[0]) for s in cache.compute(jobs, Staged, "Comparing days")]
     crime_days = add_up(summaries)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -84,8 +83,8 @@ def read_source(
     known = {file: raw for file, key in keys.items() if (raw := store.recall(key, RawFile))}
     new = [_InProgress(file, key) for file, key in keys.items() if file not in known]
     reader = Reader(schema, settings.encoding, settings.batch_bytes)
-    most_batches = None if table_traits(schema).read_whole else workspace.most_batches
-    _parse(new, source, reader, store.stage, most_batches)
+    most_bytes = None if table_traits(schema).read_whole else workspace.most_bytes
+    _parse(new, source, reader, store.stage, most_bytes)
     source.forget_all_but(listing)
     known |= {file.source: file.raw for file in new}
 
@@ -115,7 +114,7 @@ def read_source(
 
 
 def _parse(
-    files: list[_InProgress], source: Source, reader: Reader, stage: Stage, most_batches: int | None
+    files: list[_InProgress], source: Source, reader: Reader, stage: Stage, most_bytes: int | None
 ) -> None:
     """All files share one queue, so the cores are as busy with many small ones as with one."""
     owners: list[tuple[_InProgress, RawTable]] = []
@@ -142,7 +141,7 @@ def _parse(
                         yield partial(_stage_batch, read, reader.schema, stage, name)
 
     progress = Progress(f"Reading {counted(len(files), 'file')}")
-    for number, batch in enumerate(on_all_cores(islice(tasks(), most_batches))):
+    for number, batch in enumerate(on_all_cores(tasks())):
         file, table = owners[number]
         if isinstance(batch, BrokenRecord):
             where = f", row {table.rows + batch.row:,}" if batch.row else ""
@@ -151,6 +150,10 @@ def _parse(
             table.batches.append(batch)
             file.raw.parts.append(batch[0])
         progress.add(batch[0].rows)
+        if most_bytes is not None and (most_bytes := most_bytes - batch[0].size) <= 0:
+            for file in files:
+                file.raw.tables = [table for table in file.raw.tables if table.rows]
+            return
     for file in files:
         for table in file.raw.tables:
             if not table.rows:

@@ -17,11 +17,14 @@ from crime_weather.steps.publishing import is_sample, publish_accounted, staged_
 from crime_weather.warehouse.publish import Published
 from crime_weather.workspace import REPORT_FILE, Workspace
 
+SAMPLE_BANNER = "<strong>This is the made-up sample."
+
 
 class Rendered(Staged):
     """Its parts are the effects."""
 
     answer: str
+    doubt: str | None
     page: str
     headline_png: str  # In Base64.
 
@@ -44,6 +47,8 @@ def publish_report(
     published = publish_accounted(workspace, manifest, merged.account, effects)
     # Last, so that whatever refuses the table also leaves the old page in place.
     path = workspace.folder / REPORT_FILE
+    if is_sample(merged) and path.is_file() and SAMPLE_BANNER not in path.read_text("utf-8"):
+        path = path.with_stem("sample-report")
     draft = path.with_suffix(".draft")
     draft.write_text(rendered.page, "utf-8")
     draft.replace(path)
@@ -69,6 +74,7 @@ def _render(daily: Manifest, merged: MergedManifest, stage: Stage, key: str) -> 
     return Rendered(
         parts=stage_rows(stage, key, study.effects, EFFECTS),
         answer=findings.answer(study),
+        doubt=findings.doubt(study),
         page=text,
         headline_png=b64encode(picture).decode(),
     )

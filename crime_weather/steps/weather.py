@@ -1,7 +1,5 @@
 """From raw weather to one clean row for each day."""
 
-from functools import partial
-
 from crime_weather.errors import Stop
 from crime_weather.frames import to_frame
 from crime_weather.schemas.weather import WEATHER, WEATHER_READINGS
@@ -9,8 +7,7 @@ from crime_weather.staging import Manifest, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
 from crime_weather.steps.cleansing import CleansedParts, cleanse, refuse_misread_files
 from crime_weather.steps.reading import RawManifest
-from crime_weather.transforms.cleansing import clean_by_schema
-from crime_weather.transforms.weather import daily_weather
+from crime_weather.transforms.weather import clean_readings, daily_weather
 from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
 
@@ -26,13 +23,11 @@ def format_weather(workspace: Workspace, asset: str, raw: RawManifest) -> Weathe
         cache,
         raw,
         WEATHER_READINGS,
-        partial(clean_by_schema, schema=WEATHER_READINGS),
+        clean_readings,
         day_first=settings.day_first,
         batch_bytes=settings.batch_bytes,
     )
     headers = {table.name: table.header for table in raw.tables}
-    if not readings.parts:
-        raise Stop(f"{some_of(headers)}: no row has a readable date. Export the weather again.")
     all_readings = to_frame(cache.stage.read_all(readings.parts))
     asked_for = workspace.source("weather_source").temp_unit
     weather = daily_weather(all_readings, headers, asked_for or settings.temp_unit, workspace.today)

@@ -29,6 +29,7 @@ _MONTH_NUMBERS = {
 }
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
 _COMPACT_DAY = re.compile(r"(\d{4})(\d\d)(\d\d)t?")
+_STATA_DAY = re.compile(r"(\d\d?)([a-z]{3})(\d{4})")
 _DAY = re.compile(r"(\d{1,4}|[a-z]+)[-/., ]+(\d{1,2}|[a-z]+)[-/., ]+(\d{1,4})[t., ]*")
 _TIME = (
     r"(?i)^[ t]?(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?"
@@ -77,7 +78,7 @@ def cut_in_two(text: pa.Array) -> tuple[pa.Array, pa.Array]:
 @lru_cache(maxsize=2**16)
 def read_day(text: str) -> Readings:
     text = _WEEKDAY.sub("", text.lower().strip())
-    match = _DAY.fullmatch(text) or _COMPACT_DAY.fullmatch(text)
+    match = _DAY.fullmatch(text) or _COMPACT_DAY.fullmatch(text) or _STATA_DAY.fullmatch(text)
     if not match:
         return Readings(None, None)
     first, second, third = match.groups()

@@ -1,12 +1,13 @@
 """Tells a misread format from dirty data, by how much of a file the rules threw out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import NoReturn
 
 import pandas as pd
 
 from crime_weather.errors import Stop
 from crime_weather.schemas.audit import NULLED, REJECTED
-from crime_weather.wording import excerpt
+from crime_weather.wording import excerpt, some_of
 
 READABLE_CHECK = "mostly_readable"
 REJECTED_SHARE, NULLED_SHARE, ALWAYS_TOLERATED = 0.02, 0.20, 20
@@ -33,6 +34,14 @@ def refuse_misread(
                 f"would be nulled, which is over {NULLED_SHARE:.0%}. {_example(found)} {_WAY_OUT}",
                 READABLE_CHECK,
             )
+
+
+def refuse_all_rejected(issues: pd.DataFrame, files: Iterable[str]) -> NoReturn:
+    raise Stop(
+        f"{some_of(files)}: every row was rejected, so there is nothing to publish. "
+        f"{_example(issues[issues['action'] == REJECTED])}",
+        READABLE_CHECK,
+    )
 
 
 def _example(found: pd.DataFrame) -> str:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.frames import to_array, to_mask
+from crime_weather.transforms.values import is_blank, only_where
 
 _EARLIEST = np.iinfo(np.int64).min
 
@@ -34,7 +35,8 @@ def cases_given_elsewhere(crimes: pd.DataFrame, file_numbers: np.ndarray) -> np.
     """Marks rows with no ID whose case is also in a later file, or in a row that has an ID."""
     anonymous = to_mask(crimes["ID"].isna())
     standing = np.where(anonymous, file_numbers, np.iinfo(np.int32).max)
-    cases = pa.array(crimes["Case Number"])
+    cases = to_array(crimes["Case Number"])
+    cases = only_where(pc.invert(is_blank(cases)), cases)
     at_stake = pc.unique(pc.drop_null(cases.filter(anonymous)))
     # Rows whose case is blank or not at stake share the last place, and are never marked.
     place = to_array(pc.index_in(cases, at_stake)).fill_null(len(at_stake)).to_numpy()

@@ -18,6 +18,8 @@ ABOVE_MEAN = {"tempmax": 4.5, "tempmin": -4.5, "temp": 0.0}
 # How many degrees from normal a winter stretch of so many days can be. These are a few beyond the
 # extremes of 2010 to 2024, which include a polar vortex and the heat of March 2012.
 STRETCH_DAYS, STRETCH_ANOMALY = (1, 14, 31, 90), (28, 21, 13, 9)
+# From a day's lowest to its highest. Tenths of a degree near freezing give themselves away so.
+WIDEST_USUAL_RANGE = 22
 # A month with fewer days than this is too little to contradict the rest of its file.
 DAYS_TO_JUDGE_A_MONTH = 10
 
@@ -62,9 +64,14 @@ def fitting_units(days: np.ndarray, degrees: np.ndarray) -> list[str]:
     # High summer strays only two thirds as far.
     restlessness = np.minimum(1, 1 + winter / 3)
 
+    has_range = measured[:, 0] & measured[:, 1]
+
     def fits(celsius: np.ndarray) -> bool:
         anomalies = ((celsius - normal) / restlessness)[measured]
         plausible = np.abs(anomalies) <= max(STRETCH_ANOMALY)
+        too_wide = celsius[has_range, 0] - celsius[has_range, 1] > WIDEST_USUAL_RANGE
+        if too_wide.sum() > max(1, has_range.sum() / 2):
+            return False
         return bool(plausible.mean() >= 2 / 3 and abs(np.median(anomalies)) <= allowed)
 
     as_celsius = {"C": degrees, "F": (degrees - 32) / 1.8}

@@ -15,8 +15,8 @@ Parser = Callable[[pa.Array], pa.Array]
 
 # What pandas, R, Excel and databases write for a missing number, date or boolean.
 BLANKS = pa.array(["", "nan", "null", "n/a", "na", "none", "nat", "#n/a", "<na>", "\\n"])
-# Excel writes booleans in the language of whoever saved the file.
-TRUE_WORDS = ["true", "t", "y", "yes", "1", "1.0", "1,0"]
+# Access writes -1, and Excel the word in the language of whoever saved the file.
+TRUE_WORDS = ["true", "t", "y", "yes", "1", "1.0", "1,0", "-1"]
 TRUE_WORDS += ["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "prawda"]
 FALSE_WORDS = ["false", "f", "n", "no", "0", "0.0", "0,0"]
 FALSE_WORDS += ["falsch", "faux", "falso", "onwaar", "fałsz"]
@@ -26,6 +26,8 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 _ACCOUNTING = r"^(?:\(([\d.]+)\)|([\d.]+)-)$"
 # One point is a decimal point, so points group digits only where there are several.
 _GROUPED = r"^[1-9]\d{0,2}(([, ']\d{3})+(\.0+)?|(\.\d{3}){2,}(,0+)?)$"
+# Beside such a value, though, one point before three digits groups them too.
+_POINTS_GROUP = r"^[1-9]\d{0,2}(\.\d{3}){2,}$"
 _LONGEST_BIGINT = 18
 
 
@@ -74,11 +76,11 @@ def parse_text(text: pa.Array) -> pa.Array:
 
 
 def parse_code(text: pa.Array) -> pa.Array:
-    """Text, without the `.0` that pandas puts on a whole number."""
+    """Text, without the `.0` that pandas puts on a whole number. `1,000` is not that."""
     code = parse_text(text)
     if not any(pc.match_substring(code, point).true_count for point in ".,"):
         return code
-    return pc.replace_substring_regex(code, r"^(\d+)[.,]0+$", r"\1")
+    return pc.replace_substring_regex(code, r"^(\d+)[.,]00?$", r"\1")
 
 
 def parse_key(text: pa.Array) -> pa.Array:
@@ -161,6 +163,8 @@ def _parse_dressed_whole(text: pa.Array) -> pa.Array:
     """Whole numbers as spreadsheets and floats spell them: `25.0`, `13,311,263`, `2.5E+01`."""
     text = as_ascii(text)
     grouped = pc.match_substring_regex(text, _GROUPED)
+    if grouped.true_count and pc.match_substring_regex(text, _POINTS_GROUP).true_count:
+        grouped = pc.or_(grouped, pc.match_substring_regex(text, r"^[1-9]\d{0,2}\.\d{3}$"))
     if grouped.true_count:
         bare = pc.replace_substring_regex(text.filter(grouped), r"[., ']([0-9]{3})", r"\1")
         text = pc.replace_with_mask(text, grouped, bare)

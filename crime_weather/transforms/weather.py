@@ -8,7 +8,7 @@ import pandas as pd
 
 from crime_weather.errors import Stop
 from crime_weather.schemas.audit import NULLED
-from crime_weather.schemas.columns import ORIGIN, ROW, SOURCE, TEXT
+from crime_weather.schemas.columns import DECIMAL, DOUBLE, ORIGIN, ROW, SOURCE, TEXT, traits
 from crime_weather.schemas.weather import (
     TEMPERATURES,
     WEATHER,
@@ -16,9 +16,12 @@ from crime_weather.schemas.weather import (
     is_possible,
     minimum_is_lowest,
 )
+from crime_weather.transforms.cleansing import Cleansed, clean_by_schema
 from crime_weather.transforms.issues import all_entries, entries
 from crime_weather.transforms.temperature_unit import settle_units
 from crime_weather.wording import excerpt, some_of
+
+_TRACE = {"precip": {"T": "0"}, "snow": {"T": "0"}}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,18 @@ class DailyWeather:
     issues: pd.DataFrame
     repeated_days: int
     forecast_days: int
+
+
+def clean_readings(text: pd.DataFrame, day_first: bool) -> Cleansed:
+    """NOAA writes -9999 for no reading, and T for a trace, which it counts as none."""
+    text = text.assign(
+        **{
+            name: text[name].replace({"-9999": "", "-9999.0": "", **_TRACE.get(name, {})})
+            for name, column in WEATHER_READINGS.columns.items()
+            if name in text and traits(column).type in (DECIMAL, DOUBLE)
+        }
+    )
+    return clean_by_schema(text, day_first, WEATHER_READINGS)
 
 
 def daily_weather(

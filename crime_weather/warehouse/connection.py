@@ -1,5 +1,6 @@
 """Reaches the database that the settings name."""
 
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -67,7 +68,8 @@ def _backend(address: str, settings: Settings) -> Backend:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         raise Stop(f"CW_DATABASE_URL is not a URL such as {DEFAULT_DATABASE_URL}.") from None
-    if "@" in (url.host or ""):
+    # The rest of such a password would be taken for the host, and shown.
+    if "@" in (url.host or "") or re.search(r"://[^:/]*:[^@]*@[^=]*@", address):
         raise Stop("CW_DATABASE_URL has an @ in its password. Write it as %40.")
     if url.drivername == "duckdb":
         from crime_weather.warehouse.duckdb_file import DuckDB

@@ -11,6 +11,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from crime_weather.errors import PassingFault, Stop
 from crime_weather.settings import Settings
+from crime_weather.sources.listing import TABLE_SUFFIXES
 from crime_weather.warehouse.backend import Backend
 
 WAIT_SECONDS = 10
@@ -25,6 +26,9 @@ class DuckDB(Backend):
         if url.database in (None, "", ":memory:"):
             raise Stop("CW_DATABASE_URL names no file. Use the form duckdb:///folder/name.duckdb.")
         self.path = Path(str(url.database)).expanduser().absolute()
+        # DuckDB would open such a file as a table in memory, and keep nothing.
+        if self.path.suffix.lower() in TABLE_SUFFIXES | {".json", ".jsonl", ".ndjson", ".zst"}:
+            raise Stop(f"CW_DATABASE_URL names {self.path.name}. Name a file ending in .duckdb.")
         super().__init__(url.set(database=str(self.path)), settings)
 
     def __str__(self) -> str:
@@ -35,7 +39,10 @@ class DuckDB(Backend):
         return self.path.exists()
 
     def connect(self) -> sa.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise Stop(f"Database {self}: its folder cannot be made ({error.strerror}).") from None
         return self._open()
 
     def connect_to_read(self, query: str | None) -> sa.Connection:

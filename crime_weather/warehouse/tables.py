@@ -51,9 +51,14 @@ class LiveTable:
         kept = self._columns.keys() - self.surplus
         self.lacking = [column for column in table.columns if column.name not in kept]
         if self.exists and not self.is_ours and not take_over:
+            beside = (
+                "Name another table in the mapping"
+                if is_open
+                else "Set CW_SCHEMA to another schema"
+            )
             raise Stop(
                 f"{table.fullname} exists, and this pipeline did not create it for this data (its "
-                "comment does not say so). Set CW_SCHEMA to another schema to run beside it, or "
+                f"comment does not say so). {beside} to run beside it, or set "
                 "CW_TAKE_OVER=1 for one run to keep a copy of it and replace it."
             )
 

@@ -106,7 +106,9 @@ class History(Change):
         stored, now = self._stored, self._transaction.now
         keys = self._stage(pa.table({"CustomerKey": self._closed}))
         closing = {"ValidTo": now, "IsValid": False, "ModifiedDate": now}
-        update = stored.table.update().where(stored.table.c.CustomerKey.in_(keys.select()))
+        update = stored.table.update().where(
+            stored.table.c.CustomerKey.in_(keys.select()), stored.is_current
+        )
         values = {name: stored.value(name, value) for name, value in closing.items()}
         return lambda: self._connection.execute(update.values(values))
 
@@ -131,14 +133,11 @@ class History(Change):
         current = self._stored.current()
         again = compare(self._incoming, current, to_frame(arrow_schema(ORDER_LINES).empty_table()))
         altered = self._incoming[(again.new | again.changed) & ~self._differences.outdated]
-        keys = current["CustomerKey"]
         if len(altered):
             raise Stop(
                 f"{self.name} did not store customer {excerpt(altered['SourceID'].iloc[0])} as "
                 "given, so the load is undone. A varchar column may need to be nvarchar."
             )
-        if keys.isna().any() or keys.duplicated().any():
-            raise Stop(f"{self.name} has a CustomerKey that is null or repeated. Mend it first.")
 
 
 def _refuse_merged_ids(incoming: pd.DataFrame, table: str) -> None:

@@ -66,10 +66,13 @@ class StoredCustomers:
         highest = sa.select(sa.func.max(self.table.c.CustomerKey))
         return int((self.exists and self._connection.scalar(highest)) or 0)
 
+    @property
+    def is_current(self) -> sa.ColumnElement[bool]:
+        return self.table.c.IsValid == self.value("IsValid", True)
+
     def current(self) -> pd.DataFrame:
         names = ["CustomerKey", *COMPARED]
-        is_current = self.table.c.IsValid == self.value("IsValid", True)
-        wanted = sa.select(*(self.table.c[name] for name in names)).where(is_current)
+        wanted = sa.select(*(self.table.c[name] for name in names)).where(self.is_current)
         layout = pa.schema({name: self._kinds[name] for name in names})
         rows = (
             self._backend.read(self._connection, wanted, layout)
@@ -82,6 +85,10 @@ class StoredCustomers:
             raise Stop(
                 f"{self.table.fullname} has two current rows for customer "
                 f"{some_of(map(excerpt, twice))}. Close the older one (IsValid, ValidTo) first."
+            )
+        if (keys := current["CustomerKey"]).isna().any() or keys.duplicated().any():
+            raise Stop(
+                f"{self.table.fullname} has a CustomerKey that is null or repeated. Mend it."
             )
         return current
 
@@ -101,11 +108,20 @@ class StoredCustomers:
             if _OURS.field(name).type == TEXT:
                 values = parse_code(values.cast(TEXT))
             elif values.type == TEXT:
-                values = parse_moments(values.fill_null(""), day_first=False, into=None).day
+                values = self._stored_days(name, values.fill_null(""))
             rows = rows.set_column(
                 rows.column_names.index(name), name, values.cast(_OURS.field(name).type)
             )
         return to_frame(rows)
+
+    def _stored_days(self, name: str, text: pa.Array) -> pa.Array:
+        """A date that was read the wrong way round would be recorded as a change."""
+        for other in text.filter(pc.match_substring_regex(text, r"^\s*\d\d?\D"))[:1].to_pylist():
+            raise Stop(
+                f"{self.table.fullname} holds {name} as text such as {excerpt(other)}. Make it a "
+                "date column, or spell it year-month-day."
+            )
+        return parse_moments(text, day_first=False, into=None).day
 
     def _adopt(self, schema: str, table: str) -> None:
         live, columns = live_columns(self._connection, schema, table), []

@@ -1,10 +1,11 @@
 """Reads the trips and the fares, which share one source."""
 
-from pathlib import PurePosixPath
+import re
 
 from crime_weather.errors import Stop
 from crime_weather.flows.taxi.distance import clean_trips
 from crime_weather.flows.taxi.schemas import FARE_FILES, FARES, TRIP_FILES, TRIPS
+from crime_weather.schemas.columns import table_traits
 from crime_weather.steps.inputs import Input, read_clean
 from crime_weather.workspace import Workspace
 
@@ -19,9 +20,11 @@ def read_fares(workspace: Workspace) -> Input:
 
 def _each_once(given: Input) -> Input:
     """Unpacking a download in its folder would otherwise double every trip."""
+    pattern = table_traits(given.schema).file_names
     seen: dict[tuple[str, int], str] = {}
     for table in given.raw.tables:
-        stem = PurePosixPath(table.name).name.partition(".")[0]
+        named = [part for part in table.name.split("/") if re.search(pattern, part)]
+        stem = (named or [table.name])[-1].partition(".")[0]
         twin = seen.setdefault((stem, table.rows), table.name)
         if twin != table.name:
             raise Stop(

@@ -18,7 +18,11 @@ TIMEOUT_SECONDS = (10, 60)
 ATTEMPTS = 6
 
 
-class Throttled(PassingFault):
+class Busy(PassingFault):
+    """The publisher's status says to ask again."""
+
+
+class Throttled(Busy):
     """The publisher answered 429."""
 
 
@@ -42,7 +46,8 @@ class Client:
         """One try. The columns come as text, in the order asked for."""
         body = self._body(path, query)
         # A cut within the last field leaves a sound row. It would not fall there twice.
-        if body and not body.endswith(b"\n") and self._body(path, query) != body:
+        may_be_cut = body and not body.endswith(b"\n") and _header(body)[-1] in (*needed, *optional)
+        if may_be_cut and self._body(path, query) != body:
             raise self.fault("sent a table that is cut off")
         return self._table(body, needed, optional)
 
@@ -76,15 +81,16 @@ class Client:
         message = f"{self.publisher} answered {status}{f': {excerpt(said, 200)}' if said else ''}."
         # 202 means that the query is still being worked on.
         if status in (202, 408, 429) or status >= 500:
-            kind = Throttled if status == 429 else PassingFault
+            kind = Throttled if status == 429 else Busy
             return kind(message, ATTEMPTS, wait_seconds=int(wait) if wait.isdecimal() else 0)
         return Stop(f"{message} {self.remedy_if_refused}" if status in (401, 403) else message)
 
     def _table(self, body: bytes, needed: Sequence[str], optional: Sequence[str]) -> pa.Table:
         names = [*needed, *optional]
-        if not body.strip():
+        # A reply without rows need not have all the columns.
+        if not body.strip() or (b"\n" not in body.strip() and needed[0] in _header(body)):
             return pa.schema(dict.fromkeys(names, TEXT)).empty_table()
-        header = next(csv.reader([body.partition(b"\n")[0].decode(errors="replace").rstrip()]))
+        header = _header(body)
         if lacking := [name for name in needed if name not in header]:
             raise Stop(
                 f"{self.publisher} no longer sends the column {some_of(lacking)}. It sends "
@@ -100,3 +106,7 @@ class Client:
             return pyarrow.csv.read_csv(pa.BufferReader(body + b"\n"), None, lines, columns)
         except pa.ArrowInvalid:
             raise self.fault("sent a table that is cut off or garbled") from None
+
+
+def _header(body: bytes) -> list[str]:
+    return next(csv.reader([body.partition(b"\n")[0].decode(errors="replace").rstrip()])) or [""]

@@ -40,6 +40,8 @@ class Index(BaseModel):
     columns: list[str]
     temp_unit: str | None = None
     months: dict[str, Month] = {}
+    # The first and last day that the latest fetch brought up to date. Others may have aged.
+    current: tuple[date, date] = (date.max, date.min)
 
     @property
     def days(self) -> dict[date, Tally]:
@@ -91,13 +93,14 @@ class Mirror:
                 self.draft.months[name] = Month(file=file, size=len(content), days=tally(new))
         self.write("draft.json", self.draft.model_dump_json().encode())
 
-    def commit(self) -> None:
+    def commit(self, first: date, last: date) -> None:
+        self.draft.current = first, last
         self.write("index.json", self.draft.model_dump_json().encode())
         (self.folder / "draft.json").unlink(missing_ok=True)
         self.committed = self.draft.model_copy(deep=True)
-        current = {month.file for month in self.committed.months.values()}
+        listed = {month.file for month in self.committed.months.values()}
         for path in self.folder.glob("*.parquet"):
-            if path.name not in current:
+            if path.name not in listed:
                 path.unlink()
 
     def write(self, name: str, content: bytes) -> None:

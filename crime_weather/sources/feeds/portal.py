@@ -56,22 +56,37 @@ class Portal(Feed):
             published = self.patiently(self._published_days)
             self._fetch_days(self._differing(published), published)
             if not (differing := self._differing(published)):
-                self.mirror.commit()
+                self.mirror.commit(self.start, self.end)
                 return
         raise self.client.fault(
             f"keeps sending other rows than it counts for {date_ranges(differing)}"
         )
 
     def _fetch_updates(self) -> None:
-        """The cheap way to catch revisions. The tallies then catch whatever this misses."""
-        held = {day: tally for day, tally in self.mirror.committed.days.items() if self.covers(day)}
-        if newest := max((tally.updated for tally in held.values()), default=""):
-            since = datetime.fromisoformat(newest) - OVERLAP
-            where = f"{_between(min(held), max(held))} AND updated_on >= '{since.isoformat()}'"
-            progress = Progress("Fetching updates from the portal")
+        """Revisions are counted, since one that arrives would hide a lost one from the tallies."""
+        committed = self.mirror.committed
+        first, last = max(self.start, committed.current[0]), min(self.end, committed.current[1])
+        held = {day: tally for day, tally in committed.days.items() if first <= day <= last}
+        if not (newest := max((tally.updated for tally in held.values()), default="")):
+            return
+        since = datetime.fromisoformat(newest) - OVERLAP
+        where = f"{_between(min(held), max(held))} AND updated_on >= '{since.isoformat()}'"
+        for _ in range(ROUNDS):
+            due = self.patiently(partial(self._count, where))
+            progress = Progress("Fetching updates from the portal", due)
             for page in self._pages(where):
                 self.mirror.put(self.within(page, self.start, self.end), "id", _tallies)
                 progress.add(len(page))
+                due -= len(page)
+            if due <= 0:
+                return
+        raise self.client.fault("keeps sending fewer updates than it counts")
+
+    def _count(self, where: str) -> int:
+        counts = self.client.get({"$select": "count(*) AS crimes", "$where": where}, ["crimes"])
+        if not len(counts):
+            raise self.client.fault("sent an empty reply")
+        return int(counts["crimes"][0].as_py())
 
     def _differing(self, published: dict[date, Tally]) -> list[date]:
         held = self.mirror.draft.days
@@ -123,9 +138,7 @@ class Portal(Feed):
 
     def _published_days(self) -> dict[date, Tally]:
         """A day that is missing here leaves the mirror, so the days must add up to the total."""
-        count = {"$select": "count(*) AS crimes", "$where": _between(self.start, self.end)}
-        total = sum(map(int, self.client.get(count, ["crimes"])["crimes"].to_pylist()))
-        if not total:
+        if not (total := self._count(_between(self.start, self.end))):
             raise self.client.fault(f"has no crimes from {self.start} to {self.end}")
         days: dict[date, Tally] = {}
         while (counted := sum(tally.rows for tally in days.values())) < total:

@@ -8,10 +8,10 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.errors import Stop
+from crime_weather.errors import PassingFault, Stop
 from crime_weather.progress import Progress, log
 from crime_weather.schemas.weather import WEATHER_READINGS
-from crime_weather.sources.feeds.client import Client, Throttled
+from crime_weather.sources.feeds.client import Busy, Client, Throttled
 from crime_weather.sources.feeds.feed import DAY, Feed
 from crime_weather.sources.feeds.mirror import Tally, days_of
 from crime_weather.wording import counted, spans
@@ -55,7 +55,7 @@ class WeatherFeed(Feed):
             if not any(map(self.covers, self.mirror.draft.days)):
                 raise
             log.warning(f"{spent} The next day's run goes on with {counted(len(wanted), 'day')}.")
-        self.mirror.commit()
+        self.mirror.commit(self.start, self.end)
 
     def _requests(self, days: Iterable[date]) -> Iterator[tuple[date, date]]:
         """Newest first, so that the table is current even while old days are still to come."""
@@ -122,7 +122,8 @@ class VisualCrossing(WeatherFeed):
     def fetch(self, first: date, last: date) -> pa.Table:
         if not (key := self.settings.visualcrossing_key):
             raise Stop("Visual Crossing needs CW_VISUALCROSSING_KEY. The source noaa needs no key.")
-        first = last - (self._spend((last - first).days + 1) - 1) * DAY
+        records = self._spend((last - first).days + 1)
+        first = last - (records - 1) * DAY
         query = {
             "key": key.get_secret_value(),
             "unitGroup": "us",
@@ -132,11 +133,15 @@ class VisualCrossing(WeatherFeed):
         }
         try:
             return self.client.get(query, self.columns, path=f"/{first}/{last}")
-        except Throttled as throttled:
-            if "daily" in str(throttled) or "monthly" in str(throttled):
-                raise QuotaSpent(str(throttled)) from None
-            # Its terms forbid heavy retrying.
-            throttled.attempts = 3
+        except Stop as stop:
+            if isinstance(stop, Throttled):
+                if "daily" in str(stop) or "monthly" in str(stop):
+                    raise QuotaSpent(str(stop)) from None
+                # Its terms forbid heavy retrying.
+                stop.attempts = 3
+            # A refusal costs nothing, but a reply that was lost on the way may have.
+            if isinstance(stop, Busy) or not isinstance(stop, PassingFault):
+                self._spend(-records)
             raise
 
     def _spend(self, records: int) -> int:
@@ -144,8 +149,8 @@ class VisualCrossing(WeatherFeed):
         today, ledger = str(datetime.now(UTC).date()), self.mirror.folder / "quota"
         day, _, used = (ledger.read_text() if ledger.exists() else "").partition(" ")
         spent = int(used) if day == today else 0
-        records = min(records, self.settings.visualcrossing_quota - spent)
-        if records <= 0:
+        records = min(records, max(0, self.settings.visualcrossing_quota - spent))
+        if not records:
             raise QuotaSpent(
                 f"Today's {self.settings.visualcrossing_quota:,} records from Visual Crossing "
                 "(CW_VISUALCROSSING_QUOTA) are used up."
