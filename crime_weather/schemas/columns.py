@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -115,7 +116,13 @@ def table(
 
 def between(lowest: float, highest: float, rule: str | None = None) -> Check:
     name = rule or f"outside_{lowest}_to_{highest}"
-    return Check.in_range(lowest, highest, name=name, description=f"{lowest} to {highest}")
+    # `Check.in_range` first copies the column without its nulls, which takes longer than the test.
+    holds = partial(_is_null_or_between, lowest, highest)
+    return Check(holds, ignore_na=False, name=name, description=f"{lowest} to {highest}")
+
+
+def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.Series:
+    return values.between(lowest, highest).fillna(True)
 
 
 def traits(declared: Column) -> Traits:

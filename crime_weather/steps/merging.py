@@ -33,6 +33,9 @@ from crime_weather.warehouse.publish import Published
 from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
 
+# The others follow from these, so hashing them would tell nothing more.
+_HASHED = [name for name in CRIME.columns if name not in ("Year", "Month", "Day", "Location")]
+
 
 class MergedManifest(Manifest):
     """Its parts are the crimes'. With the weather, they give the published rows."""
@@ -113,7 +116,7 @@ def merged_rows(stage: Stage, part: Part, weather: Part, days: pa.Array | None =
 
 
 def _summarize(part: Part, stage: Stage, key: str) -> Staged:
-    return Staged(parts=[stage.write(key, summarize_days(stage.read(part), "Date", CRIME.columns))])
+    return Staged(parts=[stage.write(key, summarize_days(stage.read(part), "Date", _HASHED))])
 
 
 def _slices(crime_days: pd.DataFrame, weather_days: pd.DataFrame) -> dict[date | None, Slice]:
