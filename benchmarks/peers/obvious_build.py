@@ -28,7 +28,7 @@ WEATHER = DataFrameSchema({"datetime": Column(unique=True), "name": Column(str)}
 
 @dg.asset
 def raw_crime() -> pd.DataFrame:
-    return pd.read_csv(job.CRIME_FILE, usecols=job.CRIME_COLUMNS, dtype={"IUCR": str})
+    return with_pandas.read_crimes()
 
 
 @dg.asset
@@ -38,11 +38,7 @@ def raw_weather() -> pd.DataFrame:
 
 @dg.asset
 def formatted_crime(raw_crime: pd.DataFrame) -> pd.DataFrame:
-    times = {
-        name: pd.to_datetime(raw_crime[name], format=job.PORTAL_TIME, errors="coerce")
-        for name in ("Date", "Updated On")
-    }
-    return CRIMES.validate(with_pandas.format_crimes(raw_crime.assign(**times)))
+    return CRIMES.validate(with_pandas.format_crimes(with_pandas.parse_times(raw_crime)))
 
 
 @dg.asset

@@ -6,6 +6,18 @@ import pyarrow as pa
 from benchmarks.peers import job
 
 
+def read_crimes() -> pd.DataFrame:
+    return pd.read_csv(job.CRIME_FILE, usecols=job.CRIME_COLUMNS, dtype={"IUCR": str})
+
+
+def parse_times(crimes: pd.DataFrame) -> pd.DataFrame:
+    times = {
+        name: pd.to_datetime(crimes[name], format=job.PORTAL_TIME, errors="coerce")
+        for name in ("Date", "Updated On")
+    }
+    return crimes.assign(**times)
+
+
 def format_crimes(crimes: pd.DataFrame) -> pd.DataFrame:
     """Its two columns of times are parsed already."""
     crimes = crimes.dropna(subset=["ID", "Date", "Primary Type"])

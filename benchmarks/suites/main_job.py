@@ -26,8 +26,8 @@ def beside_peers(make: Callable[[Bench, int], Inputs], size: int, bench: Bench) 
     given, peers = make(bench, size), peer_programs(bench)
     files = {"CRIME_FILE": str(given.file), "WEATHER_FILE": str(given.weather)}
 
-    def script(name: str) -> Command:
-        return Command(["python", "-m", f"benchmarks.peers.{name}"], files, peers)
+    def script(name: str, *options: str) -> Command:
+        return Command(["python", "-m", f"benchmarks.peers.{name}", *options], files, peers)
 
     def assets(name: str) -> Command:
         return materialize(f"benchmarks.peers.{name}", "*crime_weather_merged", files, peers)
@@ -42,15 +42,18 @@ def beside_peers(make: Callable[[Bench, int], Inputs], size: int, bench: Bench) 
         rows = first_value("SELECT count(*) FROM CrimeWeatherMerged", folder / WAREHOUSE.name)
         return f"{rows:,} rows, not cleaned"
 
-    obvious = Contender("Plain Dagster + pandas + Pandera", assets("obvious_build"), in_duckdb)
+    untuned = [
+        Contender("pandas + dlt, default reader", script("dlt_merge", "--untuned"), in_duckdb),
+        Contender("Plain Dagster + pandas + Pandera", assets("obvious_build"), in_duckdb),
+    ]
     yield Race(
         f"The main job, {given}",
         [
             Contender(OURS, merge(given.settings), merged_table),
-            Contender("pandas + dlt", script("dlt_merge"), in_duckdb),
+            Contender("pandas + dlt, tuned", script("dlt_merge"), in_duckdb),
             Contender("PySpark", script("spark_merge"), in_parquet),
-            # It holds several copies of all rows in memory.
-            *([obvious] if size <= LAB else []),
+            # They hold several copies of all rows in memory.
+            *(untuned if size <= LAB else []),
             Contender("Floor: one DuckDB statement", assets("bare_statement"), note=unchecked),
             empty_run(bench),
         ],
