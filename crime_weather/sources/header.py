@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from crime_weather.errors import Stop
@@ -35,6 +36,7 @@ class Header:
         return [self.spellings.get(simplified(cell), simplified(cell)) for cell in cells]
 
 
+@lru_cache(maxsize=2**12)
 def simplified(name: str) -> str:
     """Without case, spacing or punctuation. A leading colon stays: the API's `:id` is not `id`."""
     name = name.strip('\ufeff \t"').lower()
