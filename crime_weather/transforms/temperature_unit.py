@@ -19,7 +19,7 @@ ABOVE_MEAN = {"tempmax": 4.5, "tempmin": -4.5, "temp": 0.0}
 # extremes of 2010 to 2024, which include a polar vortex and the heat of March 2012.
 STRETCH_DAYS, STRETCH_ANOMALY = (1, 14, 31, 90), (28, 21, 13, 9)
 # From a day's lowest to its highest. Tenths of a degree near freezing give themselves away so.
-WIDEST_USUAL_RANGE = 22
+WIDEST_USUAL_RANGE = 18
 # A month with fewer days than this is too little to contradict the rest of its file.
 DAYS_TO_JUDGE_A_MONTH = 10
 
