@@ -20,7 +20,7 @@ from crime_weather.shipped_files import SAMPLE
 from crime_weather.sources.feeds.feed import Feed
 from crime_weather.sources.feeds.portal import Portal
 from crime_weather.sources.feeds.weather import Noaa, VisualCrossing
-from crime_weather.sources.listing import Listing, Source
+from crime_weather.sources.listing import Listing, Source, is_refused_url
 from crime_weather.sources.local import LocalSource
 from crime_weather.sources.query import QuerySource
 from crime_weather.staging import Stage
@@ -140,7 +140,7 @@ class Workspace(ExitStack):
             return str(SAMPLE / SAMPLE_USERS) if on_sample else str(self._users)
         address = getattr(self.settings, setting)
         # Not quoted in the message, since such an address tends to hold a SAS.
-        if "://" in address and (not address.startswith("az://") or "sig=" in address):
+        if is_refused_url(address):
             raise Stop(
                 f"{variable(setting)} must be a path, or az://container/path with the credentials "
                 "in AZURE_STORAGE_CONNECTION_STRING or CW_AZURE_ACCOUNT_URL."

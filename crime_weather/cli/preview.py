@@ -86,21 +86,25 @@ def _show_rules(result: Computed, rows: pa.Table) -> None:
             shown = in_order.select(["source", "row", "action", "rule", "column", "value"])
             print_table(shown.slice(0, MOST_ENTRIES))
     click.echo(f"\nWhat the rules did to the {read} read:")
-    print_table(
-        to_table(tally(result.stage, issues)).rename_columns(["action", "rule", "column", "rows"])
-    )
+    print_table(to_table(tally(result.stage, issues)))
 
 
 def _show_profile(batches: Iterable[pa.Table]) -> None:
     profiles = list(on_all_cores(partial(profile_batch, batch) for batch in batches))
     columns = describe_columns(profiles)
     click.echo(f"\nThe columns, over {counted(sum(batch.rows for batch in profiles), 'row')}:")
-    counts = [
-        {"column": c.name, "type": c.type, "nulls": c.nulls, "distinct": c.distinct}
-        for c in columns
+    described = [
+        {
+            "column": column.name,
+            "type": column.type,
+            "nulls": column.nulls,
+            "distinct": column.distinct,
+            "lowest": _brief(column.lowest),
+            "highest": _brief(column.highest),
+        }
+        for column in columns
     ]
-    ranges = [{"lowest": _brief(c.lowest), "highest": _brief(c.highest)} for c in columns]
-    print_table(pa.Table.from_pylist([a | b for a, b in zip(counts, ranges, strict=True)]))
+    print_table(pa.Table.from_pylist(described))
     commonest = [
         {"column": "" if rank else c.name, "value": str(value), "rows": rows}
         for c in columns

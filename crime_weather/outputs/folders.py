@@ -7,6 +7,7 @@ from typing import Protocol
 
 from crime_weather.errors import Stop
 from crime_weather.settings import Settings
+from crime_weather.sources.listing import is_refused_url
 
 
 class Folder(Protocol):
@@ -24,7 +25,7 @@ class Folder(Protocol):
 def open_folder(address: str, settings: Settings) -> Folder:
     if "://" not in address:
         return LocalFolder(Path(address).expanduser().absolute())
-    if not address.startswith("az://") or "sig=" in address:
+    if is_refused_url(address):
         raise Stop("An output folder must be a path, or az://container/path without credentials.")
     # Azure's libraries take a second to import.
     from crime_weather.outputs.blob import BlobOutput

@@ -26,7 +26,6 @@ class Study:
     trimmed: pd.DatetimeIndex
     # Those of `days` that have all that the model needs.
     usable: pd.DataFrame
-    midpoint_days: int
     unit: str
     # No rows, if nothing could be estimated.
     effects: pd.DataFrame
@@ -50,7 +49,6 @@ def study(daily: pd.DataFrame, by_type: pd.Series) -> Study:
         days,
         everything.index.difference(days.index),
         usable,
-        int(usable["is_midpoint"].sum()),
         daily["temp_unit"].iloc[0],
         to_frame(pa.Table.from_pylist(rows, arrow_schema(EFFECTS))),
     )

@@ -45,8 +45,8 @@ def wet_day_answer(study: Study) -> str | None:
 
 def caveats(study: Study) -> list[str]:
     notes = []
-    if study.midpoint_days:
-        days = counted(study.midpoint_days, "day")
+    if midpoint_days := int(study.usable["is_midpoint"].sum()):
+        days = counted(midpoint_days, "day")
         notes.append(
             f"The weather gives no mean temperature (temp) for {days}, "
             "so the midpoint of tempmax and tempmin stands in."

@@ -125,6 +125,10 @@ def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.
     return values.between(lowest, highest).fillna(True)
 
 
+def not_negative() -> Check:
+    return Check.ge(0, name="negative", description="0 or more")
+
+
 def traits(declared: Column) -> Traits:
     return (declared.metadata or {})["traits"]
 

@@ -5,12 +5,20 @@ from functools import partial
 import pandas as pd
 from pandera.pandas import Check
 
-from crime_weather.schemas.columns import DATE, DECIMAL, DOUBLE, TEXT, between, column, table
+from crime_weather.schemas.columns import (
+    DATE,
+    DECIMAL,
+    DOUBLE,
+    TEXT,
+    between,
+    column,
+    not_negative,
+    table,
+)
 
 TEMPERATURES = ("tempmax", "tempmin", "temp")
 # Well beyond Chicago's records, which are -33 and 43 degrees Celsius.
 POSSIBLE_DEGREES = {"C": (-45, 50), "F": (-49, 122)}
-_NOT_NEGATIVE = Check.ge(0, name="negative", description="0 or more")
 
 
 def is_possible(days: pd.DataFrame, temperature: str) -> pd.Series:
@@ -50,17 +58,17 @@ WEATHER_READINGS = table(
         "precip": column(
             DOUBLE,
             "Rain and melted snow, in the source's unit: millimetres or inches.",
-            _NOT_NEGATIVE,
+            not_negative(),
             aliases=("Precipitation", "PRCP"),
         ),
-        "snow": column(DOUBLE, "New snow, in the source's unit.", _NOT_NEGATIVE),
+        "snow": column(DOUBLE, "New snow, in the source's unit.", not_negative()),
         "humidity": column(
             DOUBLE, "Relative humidity in percent.", between(0, 100), aliases=("Relative Humidity",)
         ),
         "windspeed": column(
             DOUBLE,
             "In the source's unit: Visual Crossing's highest hour, or NOAA's daily mean.",
-            _NOT_NEGATIVE,
+            not_negative(),
             aliases=("wspd", "AWND"),
         ),
     },

@@ -61,6 +61,11 @@ class Source(ABC):
         """Deletes the copies that the source keeps of other files, if it keeps any."""
 
 
+def is_refused_url(address: str) -> bool:
+    """Only `az://` is read or written, and credentials have settings of their own."""
+    return "://" in address and (not address.startswith("az://") or "sig=" in address)
+
+
 def is_stray(name: str) -> bool:
     path = PurePosixPath(name)
     is_data = path.suffix.lower() in TABLE_SUFFIXES | UNREADABLE_SUFFIXES

@@ -51,11 +51,17 @@ class MergedManifest(Manifest):
 @dataclass(frozen=True)
 class Merge:
     manifest: MergedManifest
-    account: Account
     published: Published
     days: list[date]
-    unmatched_days: list[date]
     first_rows: pa.Table
+
+    @property
+    def account(self) -> Account:
+        return self.manifest.account
+
+    @property
+    def unmatched_days(self) -> list[date]:
+        return self.manifest.unmatched_days
 
 
 def merge_and_publish(
@@ -104,7 +110,7 @@ def merge_and_publish(
     issues = staged_content(stage, ISSUES, manifest.issues)
     published = publish_accounted(workspace, manifest, account, content, issues)
     days = _dates(crime_days[has_weather])
-    return Merge(manifest, account, published, days, _dates(unmatched), next(batches(days[:1])))
+    return Merge(manifest, published, days, next(batches(days[:1])))
 
 
 def merged_rows(stage: Stage, part: Part, weather: Part, days: pa.Array | None = None) -> pa.Table:

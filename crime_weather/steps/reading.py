@@ -158,8 +158,7 @@ def _parse(
         for table in file.raw.tables:
             if not table.rows:
                 raise Stop(f"{table.name}: it has a header but no rows. Export it again.")
-        if file.raw.tables or file.raw.skipped:
-            stage.remember(file.key, file.raw)
+        stage.remember(file.key, file.raw)
 
 
 def _stage_batch(read: Callable[[], pa.Table], schema: Schema, stage: Stage, name: str) -> Batch:

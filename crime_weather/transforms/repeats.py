@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.frames import to_array, to_mask
-from crime_weather.transforms.values import is_blank, only_where
+from crime_weather.transforms.values import unless_blank
 
 _EARLIEST = np.iinfo(np.int64).min
 
@@ -36,7 +36,7 @@ def cases_given_elsewhere(crimes: pd.DataFrame, file_numbers: np.ndarray) -> np.
     anonymous = to_mask(crimes["ID"].isna())
     standing = np.where(anonymous, file_numbers, np.iinfo(np.int32).max)
     cases = to_array(crimes["Case Number"])
-    cases = only_where(pc.invert(is_blank(cases)), cases)
+    cases = unless_blank(cases, cases)
     at_stake = pc.unique(pc.drop_null(cases.filter(anonymous)))
     # Rows whose case is blank or not at stake share the last place, and are never marked.
     place = to_array(pc.index_in(cases, at_stake)).fill_null(len(at_stake)).to_numpy()

@@ -53,6 +53,10 @@ def is_blank(text: pa.Array) -> pa.Array:
     return pc.is_in(pc.ascii_lower(pc.utf8_trim_whitespace(text)), BLANKS)
 
 
+def unless_blank(text: pa.Array, values: pa.Array) -> pa.Array:
+    return only_where(pc.invert(is_blank(text)), values)
+
+
 def as_ascii(text: pa.Array) -> pa.Array:
     """Trims, and spells no-break spaces, wide digits and typographic minus signs plainly."""
 
@@ -85,7 +89,7 @@ def parse_code(text: pa.Array) -> pa.Array:
 
 def parse_key(text: pa.Array) -> pa.Array:
     """A code that rows are matched by, so that `NULL` and its like must not pass for one."""
-    return only_where(pc.invert(is_blank(text)), parse_code(text))
+    return unless_blank(text, parse_code(text))
 
 
 @per_distinct

@@ -15,6 +15,7 @@ from crime_weather.errors import Stop
 from crime_weather.schemas import columns
 from crime_weather.schemas.columns import Traits
 from crime_weather.settings import Settings
+from crime_weather.warehouse.catalog import count_rows
 
 SqlType = sa.types.TypeEngine[Any]
 
@@ -93,7 +94,7 @@ class Backend(ABC):
         staging = self.temporary_table(f"incoming_{uuid4().hex}", *columns)
         connection.execute(CreateTable(staging))
         self.load(connection, staging, batches)
-        arrived = connection.scalar(sa.select(sa.func.count()).select_from(staging))
+        arrived = count_rows(connection, staging)
         if arrived != rows:
             raise Stop(f"Only {arrived:,} of the {rows:,} rows for {table.fullname} arrived.")
         return staging

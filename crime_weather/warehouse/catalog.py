@@ -52,6 +52,10 @@ def live_columns(connection: sa.Connection, schema: str, table: str) -> dict[str
     return {name: LiveColumn(type, most if (most or 0) > 0 else None) for name, type, most in rows}
 
 
+def count_rows(connection: sa.Connection, table: sa.Table) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(table)) or 0
+
+
 def find_table(connection: sa.Connection, schema: str, name: str) -> tuple[str, str] | None:
     """A user's table, as the database spells it. PostgreSQL stores bare names in lower case."""
     rows = connection.execute(_TABLES, {"schema": schema, "name": name})

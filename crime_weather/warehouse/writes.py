@@ -11,6 +11,7 @@ from crime_weather.errors import Stop
 from crime_weather.progress import Progress
 from crime_weather.schemas.audit import FINGERPRINTS
 from crime_weather.schemas.columns import arrow_schema
+from crime_weather.warehouse.catalog import count_rows
 from crime_weather.warehouse.content import Content, Slice
 from crime_weather.warehouse.transaction import Change, Transaction
 
@@ -69,7 +70,7 @@ class Write(Change):
         self._delete(fingerprints, self._fingerprints.c.day)
         for load in self._loads:
             load()
-        held = self._connection.scalar(sa.select(sa.func.count()).select_from(table))
+        held = count_rows(self._connection, table)
         if held != self.content.rows:
             raise Stop(
                 f"{table.fullname} would hold {held:,} rows where {self.content.rows:,} were due, "
@@ -79,7 +80,7 @@ class Write(Change):
     def _rows_by_day(self) -> dict[date | None, int]:
         table, day = self.live.table, self.content.day_column
         if day is None:
-            rows = self._connection.scalar(sa.select(sa.func.count()).select_from(table))
+            rows = count_rows(self._connection, table)
             return {None: rows} if rows else {}
         counts = sa.select(table.c[day], sa.func.count()).group_by(table.c[day])
         return dict(self._connection.execute(counts).all())

@@ -17,6 +17,7 @@ from crime_weather.progress import log
 from crime_weather.schemas.columns import BIGINT, ORIGIN, TIMESTAMP, arrow_schema
 from crime_weather.schemas.validation import validated
 from crime_weather.transforms.hashing import row_hashes
+from crime_weather.warehouse.catalog import count_rows
 from crime_weather.warehouse.content import Content
 from crime_weather.warehouse.transaction import Change, Transaction
 from crime_weather.warehouse.writes import Write
@@ -83,7 +84,7 @@ class History(Change):
         for change in self._changes:
             change()
         self._lines.apply()
-        self.rows_held = self._connection.scalar(sa.select(sa.func.count()).select_from(table)) or 0
+        self.rows_held = count_rows(self._connection, table)
         if self._changes and not self._stored.is_ours and self._stored.exists:
             self._refuse_altered_values()
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.schemas.columns import BIGINT, BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP
-from crime_weather.transforms.values import PARSERS, is_blank, only_where
+from crime_weather.transforms.values import PARSERS, is_blank, unless_blank
 
 # No leading zero, no plus sign, and no more digits than the type holds.
 _WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0+|,00?)?$"
@@ -34,7 +34,7 @@ def as_type(text: pa.Array, type: pa.DataType) -> pa.Array:
         return text
     if type in PARSERS:
         return PARSERS[type](text.fill_null(""))
-    return only_where(pc.invert(is_blank(text)), text).cast(type)
+    return unless_blank(text, text).cast(type)
 
 
 def _all_match(text: pa.Array, pattern: str) -> bool:

@@ -3,7 +3,6 @@
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
-from pandera.pandas import Check
 
 from crime_weather.schemas.audit import issues_table
 from crime_weather.schemas.columns import (
@@ -15,6 +14,7 @@ from crime_weather.schemas.columns import (
     TEXT,
     TIMESTAMP,
     column,
+    not_negative,
     table,
 )
 
@@ -56,7 +56,7 @@ TRIPS = table(
         "Distance_Mi": column(
             DOUBLE,
             "The great-circle miles. Null when a point is missing or far from New York.",
-            Check.ge(0, name="negative", description="0 or more"),
+            not_negative(),
             made_from=POINTS,
         ),
         "meter_too_short": column(
