@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.contenders import OURS
 from benchmarks.results import Table
-from crime_weather.report.charts import BLUE, style
+from crime_weather.defs.report.charts import BLUE, style
 
 SUITES = ["main-real-1.2M", "main-real-8.5M", "taxi-month"]
 PEER_COLOUR, FLOOR_COLOUR = "#7b8794", "#cbd2d9"

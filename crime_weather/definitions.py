@@ -2,9 +2,9 @@
 
 import dagster as dg
 
-from crime_weather.startup import importing_for_good
+from crime_weather.lib.startup import frozen_imports
 
-with importing_for_good():
+with frozen_imports():
     from crime_weather.assets import crime_weather, report
     from crime_weather.assets.resources import RESOURCES
     from crime_weather.automation.jobs import job_with_triggers

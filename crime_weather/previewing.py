@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import dagster as dg
 
-from crime_weather.errors import Stop
-from crime_weather.sources.limits import MB
-from crime_weather.sources.listing import Glance, Source
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.readers.limits import MB
+from crime_weather.lib.sources.listing import Glance, Source
 from crime_weather.staging import Manifest, Part, Stage
 from crime_weather.workspace import Workspace
 
@@ -59,7 +59,7 @@ class Glimpse(Scratch):
         return Glance(super().source(setting))
 
 
-class _CheckFailed(Stop):
+class _CheckFailed(DataError):
     """Reading further would not help."""
 
 
@@ -72,7 +72,7 @@ def computed(asset: str, whole: bool) -> Iterator[Computed]:
             manifests: dict[str, Manifest] = {}
             try:
                 manifest = _compute(asset, assets, workspace, manifests)
-            except Stop as stop:
+            except DataError as stop:
                 if isinstance(stop, _CheckFailed) or workspace is workspaces[-1]:
                     raise
                 continue
@@ -89,7 +89,7 @@ def _assets_around(asset: str) -> dict[str, dg.AssetsDefinition]:
         if asset in assets:
             return assets
         known += assets
-    raise Stop(f"There is no asset {asset}. The assets are {', '.join(sorted(known))}.")
+    raise DataError(f"There is no asset {asset}. The assets are {', '.join(sorted(known))}.")
 
 
 def _compute(
@@ -102,7 +102,7 @@ def _compute(
     if asset not in done:
         names = [key.to_user_string() for key in assets[asset].keys_by_input_name.values()]
         inputs = {name: _compute(name, assets, workspace, done) for name in names}
-        kind = Stop
+        kind = DataError
         try:
             for event in assets[asset](workspace=workspace, **inputs):  # type: ignore[attr-defined]
                 if isinstance(event, dg.Output):

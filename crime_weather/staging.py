@@ -19,8 +19,8 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from crime_weather.errors import Stop
-from crime_weather.sources.listing import SourceFile
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.sources.listing import SourceFile
 
 KEY_LENGTH = 32
 
@@ -150,7 +150,7 @@ class Stage:
     def manifest(self, kind: type[M]) -> M:
         manifest = self.recall("manifest", kind)
         if manifest is None or manifest.code_version != code_version():
-            raise Stop(
+            raise DataError(
                 f"{self.asset} is not staged: its last run failed, or it has not run in this work "
                 "folder with this version of the code. Materialize it, and what depends on it."
             )

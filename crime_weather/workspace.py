@@ -10,21 +10,21 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from crime_weather.cluster import Cluster
-from crime_weather.errors import PassingFault, Stop
-from crime_weather.parallel import on_all_cores
-from crime_weather.progress import log
-from crime_weather.schemas.columns import CHICAGO
-from crime_weather.settings import Settings, variable
+from crime_weather.defs.crime.feed import Portal
+from crime_weather.defs.weather.feeds import Noaa, VisualCrossing
+from crime_weather.lib.cluster import Cluster
+from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.progress import log
+from crime_weather.lib.schema import CHICAGO
+from crime_weather.lib.settings import Settings, variable
+from crime_weather.lib.sources.feeds.feed import Feed
+from crime_weather.lib.sources.listing import Listing, Source, is_refused_url
+from crime_weather.lib.sources.local import LocalSource
+from crime_weather.lib.sources.query import QuerySource
+from crime_weather.lib.warehouse.connection import Warehouse
 from crime_weather.shipped_files import SAMPLE
-from crime_weather.sources.feeds.feed import Feed
-from crime_weather.sources.feeds.portal import Portal
-from crime_weather.sources.feeds.weather import Noaa, VisualCrossing
-from crime_weather.sources.listing import Listing, Source, is_refused_url
-from crime_weather.sources.local import LocalSource
-from crime_weather.sources.query import QuerySource
 from crime_weather.staging import Stage
-from crime_weather.warehouse.connection import Warehouse
 
 T = TypeVar("T")
 
@@ -97,12 +97,12 @@ class Workspace(ExitStack):
                 log.info(f"Waiting for another run to finish with {folder}")
                 lock.acquire(self.settings.lock_wait_seconds)
         except Timeout:
-            raise PassingFault(
+            raise TransientError(
                 f"Another run still has the work folder {folder} after "
                 f"{self.settings.lock_wait_seconds:g} seconds. Run again when it has finished."
             ) from None
         except OSError as error:
-            raise Stop(f"The work folder {folder} cannot be used: {error.strerror}.") from None
+            raise DataError(f"The work folder {folder} cannot be used: {error.strerror}.") from None
         self.callback(lock.release)
         return folder
 
@@ -141,7 +141,7 @@ class Workspace(ExitStack):
         address = getattr(self.settings, setting)
         # Not quoted in the message, since such an address tends to hold a SAS.
         if is_refused_url(address):
-            raise Stop(
+            raise DataError(
                 f"{variable(setting)} must be a path, or az://container/path with the credentials "
                 "in AZURE_STORAGE_CONNECTION_STRING or CW_AZURE_ACCOUNT_URL."
             )
@@ -153,7 +153,7 @@ class Workspace(ExitStack):
         address = self.address(setting)
         if address.startswith("az://"):
             # Azure's libraries take a second to import.
-            from crime_weather.sources.blob import BlobSource
+            from crime_weather.lib.sources.blob import BlobSource
 
             return BlobSource(address, self.settings, self.work_dir / "downloads" / setting)
         if feed := FEEDS.get((setting, address)):
@@ -166,8 +166,8 @@ class Workspace(ExitStack):
             try:
                 self._listings[setting] = self.source(setting).list()
             except OSError as error:
-                raise Stop(f"{variable(setting)} cannot be listed: {error}") from None
-            except Stop as stop:
+                raise DataError(f"{variable(setting)} cannot be listed: {error}") from None
+            except DataError as stop:
                 if setting != USERS:
                     stop.args = (f"{stop} ({variable(setting)})",)
                 raise

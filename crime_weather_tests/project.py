@@ -12,10 +12,10 @@ import pytest
 import sqlalchemy as sa
 
 from crime_weather.definitions import defs
-from crime_weather.errors import Stop
-from crime_weather.schemas.crime import CRIME
-from crime_weather.schemas.weather import WEATHER_READINGS
-from crime_weather.settings import variable
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.defs.weather.schema import WEATHER_READINGS
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.settings import variable
 from crime_weather.steps.crime import format_crime
 from crime_weather.steps.daily import publish_daily
 from crime_weather.steps.merging import merge_and_publish
@@ -89,7 +89,7 @@ class Project:
 
     def stops(self, crimes=None, weather=None, **settings):
         """The message of the stop that publishing must end in."""
-        with pytest.raises(Stop) as stop:
+        with pytest.raises(DataError) as stop:
             self.publish(crimes, weather, **settings)
         return str(stop.value)
 
@@ -118,7 +118,7 @@ class Project:
             return step(workspace, step.__name__)
 
     def step_stops(self, step, **settings):
-        with pytest.raises(Stop) as stop:
+        with pytest.raises(DataError) as stop:
             self.run_step(step, **settings)
         return str(stop.value)
 

@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 import pytest
 
 from crime_weather.definitions import defs
+from crime_weather.defs.crime import transforms as crime_transform
 from crime_weather.steps import merging
-from crime_weather.transforms import crime as crime_transform
 from crime_weather_tests.project import MAIN_ASSETS
 from crime_weather_tests.rows import DAY, crime, crimes
 

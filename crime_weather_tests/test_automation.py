@@ -9,10 +9,10 @@ import dagster as dg
 import psutil
 import pytest
 
-from crime_weather.alerts import Alerts
 from crime_weather.automation import triggers
 from crime_weather.definitions import defs
-from crime_weather.schemas.columns import CHICAGO
+from crime_weather.lib.alerts import Alerts
+from crime_weather.lib.schema import CHICAGO
 from crime_weather_tests.rows import DAY, as_csv, crimes, weather_days
 from crime_weather_tests.servers import free_port, wait_until
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crime_weather.errors import Stop
-from crime_weather.flows.users.steps import average_age
-from crime_weather.warehouse.sql_server_query import refuse_changes
+from crime_weather.flows.average_age.steps import average_age
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.warehouse.sql_server_query import check_changes
 from crime_weather_tests.rows import crimes
 
 
@@ -65,8 +65,8 @@ def test_the_query_cannot_change_the_database(db):
     ],
 )
 def test_t_sql_that_could_write_is_refused(query):
-    with pytest.raises(Stop, match="may only read"):
-        refuse_changes(query)
+    with pytest.raises(DataError, match="may only read"):
+        check_changes(query)
 
 
 def test_t_sql_that_only_mentions_writing_runs(project, stub):

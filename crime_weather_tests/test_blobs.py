@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from azure.storage.blob import generate_container_sas
 
-from crime_weather.errors import PassingFault
-from crime_weather.settings import Settings
-from crime_weather.sources.blob import BlobSource, storage_resource
+from crime_weather.lib.errors import TransientError
+from crime_weather.lib.settings import Settings
+from crime_weather.lib.sources.blob import BlobSource, storage_resource
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import as_csv, crimes
 from crime_weather_tests.servers import azurite, free_port
@@ -80,7 +80,7 @@ def test_a_blob_that_changes_after_it_was_listed_is_not_read(project, container)
     with project.workspace(crime_source=container.address) as workspace:
         (file,) = workspace.listing("crime_source").files
         container.upload_blob("c.csv", "second", overwrite=True)
-        with pytest.raises(PassingFault, match="changed during the run"):
+        with pytest.raises(TransientError, match="changed during the run"):
             workspace.source("crime_source").open(file).__enter__()
 
 

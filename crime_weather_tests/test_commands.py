@@ -10,7 +10,7 @@ import dagster as dg
 import pytest
 
 from benchmarks import generate
-from crime_weather.warehouse import duckdb_file
+from crime_weather.lib.warehouse import duckdb_file
 from crime_weather_tests.project import REPOSITORY
 from crime_weather_tests.rows import crimes
 

@@ -9,9 +9,9 @@ import pytest
 from distributed import Client
 
 from benchmarks import generate, generate_flows
-from crime_weather import cluster
 from crime_weather.flows.taxi.totals import taxi_vendor_totals
 from crime_weather.flows.taxi.trips import taxi_trips
+from crime_weather.lib import cluster
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import crimes
 from crime_weather_tests.servers import dask_cluster, free_port, wait_until
@@ -58,5 +58,5 @@ def test_what_is_wrong_with_a_cluster_is_named(project, tmp_path, monkeypatch):
 
 
 def test_a_worker_must_share_the_work_folder(tmp_path):
-    with pytest.raises(cluster.Stop, match="does not see"):
+    with pytest.raises(cluster.DataError, match="does not see"):
         cluster._check_worker(tmp_path / "marker", "token", cluster.code_version())

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 from dotenv import dotenv_values
 
-from crime_weather.settings import Settings, variable
+from crime_weather.lib.settings import Settings, variable
 from crime_weather_tests.project import REPOSITORY
 from crime_weather_tests.rows import crimes, weather_days
 from docs.generate import TABLES, generated

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 from benchmarks import generate
-from crime_weather.frames import to_frame
-from crime_weather.report import findings
-from crime_weather.report.effects import FEWEST_DAYS, study
+from crime_weather.defs.report import findings
+from crime_weather.defs.report.effects import FEWEST_DAYS, study
+from crime_weather.lib.frames import to_frame
 
 
 def exact_days(count=120):

@@ -8,7 +8,8 @@ from datetime import date, timedelta
 import pytest
 
 from benchmarks import generate
-from crime_weather.sources.feeds import client, portal
+from crime_weather.defs.crime import feed as portal
+from crime_weather.lib.sources.feeds import client
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import crimes, weather_days
 from crime_weather_tests.servers import publishers, wait_until, web

@@ -5,9 +5,9 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
-from crime_weather.settings import Settings
-from crime_weather.warehouse import writes
-from crime_weather.warehouse.connection import Warehouse
+from crime_weather.lib.settings import Settings
+from crime_weather.lib.warehouse import writes
+from crime_weather.lib.warehouse.connection import Warehouse
 from crime_weather_tests.rows import crimes
 from crime_weather_tests.servers import postgres, wait_until
 

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crime_weather.cli import commands
-from crime_weather.errors import Stop
-from crime_weather.report.profile import describe_columns, profile_batch
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.profile import describe_columns, profile_batch
 from crime_weather_tests.project import ALL_ASSETS
 from crime_weather_tests.rows import as_csv, crime, crimes
 
@@ -61,7 +61,7 @@ def test_a_folder_of_small_files(project):
 def test_only_a_profile_reads_to_the_end(project):
     project.write("crime.csv", as_csv(crimes(20_000))[:-30])
     assert "JF1" in preview(project, "formatted_crime")
-    with pytest.raises(Stop, match="ends in the middle"):
+    with pytest.raises(DataError, match="ends in the middle"):
         preview(project, "formatted_crime", "--profile")
 
 
@@ -88,7 +88,7 @@ def test_the_profile(project):
 
 
 def test_an_unknown_asset_lists_the_known(project):
-    with pytest.raises(Stop, match=r"no asset merged.*crime_weather_merged.*taxi_trips"):
+    with pytest.raises(DataError, match=r"no asset merged.*crime_weather_merged.*taxi_trips"):
         preview(project, "merged")
 
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
+from crime_weather.lib.warehouse import writes
 from crime_weather.shipped_files import SAMPLE
-from crime_weather.warehouse import writes
 from crime_weather_tests import reference
 from crime_weather_tests.project import in_order
 from crime_weather_tests.rows import DAY, crime, crimes, crimes_by_day, weather_days

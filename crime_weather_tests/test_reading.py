@@ -8,7 +8,7 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from crime_weather.sources import limits
+from crime_weather.lib.readers import limits
 from crime_weather_tests.rows import as_csv, crime, crimes
 
 ROWS = crimes(3)

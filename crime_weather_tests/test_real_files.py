@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from crime_weather.transforms.temperature_unit import fitting_units
+from crime_weather.defs.weather.temperature_unit import fitting_units
 from crime_weather_tests import reference
 from crime_weather_tests.project import in_order
 

@@ -7,8 +7,8 @@ import requests
 
 from benchmarks import generate
 from crime_weather.cli.ui import serve_report
-from crime_weather.report import page
-from crime_weather.report.effects import FEWEST_DAYS
+from crime_weather.defs.report import page
+from crime_weather.defs.report.effects import FEWEST_DAYS
 from crime_weather.shipped_files import SAMPLE
 from crime_weather_tests import browser
 from crime_weather_tests.project import ALL_ASSETS

@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 import trustme
 
-from crime_weather.settings import Settings
-from crime_weather.warehouse.sql_server_login import login_options
+from crime_weather.lib.settings import Settings
+from crime_weather.lib.warehouse.sql_server_login import login_options
 from crime_weather_tests.rows import crime, crimes
 from crime_weather_tests.servers import script_dom, sql_server_stub, unavailable
 from crime_weather_tests.servers.sql_server_stub import HANG_UP, LOSE_A_ROW

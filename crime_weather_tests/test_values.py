@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crime_weather.transforms import values
-from crime_weather.transforms.dates import parse_moments
+from crime_weather.lib.cleaning import values
+from crime_weather.lib.cleaning.dates import parse_moments
 
 
 def parse(parser, spellings):

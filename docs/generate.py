@@ -7,16 +7,16 @@ from pathlib import Path
 from pandera.pandas import Column
 from pydantic import SecretStr
 
-from crime_weather.flows.customers.schemas import DIM_CUSTOMER, ORDER_LINES
-from crime_weather.flows.flights.schemas import FULL_WAIT_TIMES
-from crime_weather.flows.taxi.schemas import TRIPS, VENDOR_TOTALS
-from crime_weather.flows.users.schemas import AVERAGE_AGE
-from crime_weather.schemas.audit import FINGERPRINTS, ISSUES, LOADS
-from crime_weather.schemas.columns import TEXT, Schema, traits, type_name
-from crime_weather.schemas.daily import DAILY, EFFECTS
-from crime_weather.schemas.merged import MERGED
-from crime_weather.schemas.weather import WEATHER
-from crime_weather.settings import Settings, variable
+from crime_weather.defs.merged.schema import MERGED
+from crime_weather.defs.report.schema import DAILY, EFFECTS
+from crime_weather.defs.weather.schema import WEATHER
+from crime_weather.flows.average_age.schema import AVERAGE_AGE
+from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES
+from crime_weather.flows.flights.schema import FULL_WAIT_TIMES
+from crime_weather.flows.taxi.schema import TRIPS, VENDOR_TOTALS
+from crime_weather.lib.audit import FINGERPRINTS, ISSUES, LOADS
+from crime_weather.lib.schema import TEXT, Schema, traits, type_name
+from crime_weather.lib.settings import Settings, variable
 
 # The data dictionary's tables in order, each under the name that users know it by.
 TABLES = {

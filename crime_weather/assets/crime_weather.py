@@ -4,23 +4,23 @@ from datetime import timedelta
 
 import dagster as dg
 
-from crime_weather.alerts import Alerts
 from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, parsed_from, pipeline_asset, warning
 from crime_weather.assets.raw import raw_asset
-from crime_weather.schemas.crime import CRIME
-from crime_weather.schemas.merged import MERGED, WEATHER_COLUMNS
-from crime_weather.schemas.weather import WEATHER, WEATHER_READINGS
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.defs.merged.schema import MERGED, WEATHER_COLUMNS
+from crime_weather.defs.weather.schema import WEATHER, WEATHER_READINGS
+from crime_weather.lib.alerts import Alerts
+from crime_weather.lib.cleaning.misread import READABLE_CHECK
+from crime_weather.lib.row_counts import ACCOUNT_CHECK
+from crime_weather.lib.warehouse.transaction import SHRINK_CHECK
+from crime_weather.lib.wording import counted, date_ranges
 from crime_weather.staging import Manifest
 from crime_weather.steps.crime import format_crime
 from crime_weather.steps.merging import merge_and_publish
 from crime_weather.steps.publishing import is_sample
 from crime_weather.steps.reading import RawManifest
 from crime_weather.steps.weather import format_weather
-from crime_weather.transforms.accounts import ACCOUNT_CHECK
-from crime_weather.transforms.misread import READABLE_CHECK
-from crime_weather.warehouse.transaction import SHRINK_CHECK
-from crime_weather.wording import counted, date_ranges
 from crime_weather.workspace import MAIN_FLOW
 
 WEATHER_CHECK = "crimes_have_weather"
@@ -86,7 +86,7 @@ def crime_weather_merged(
     if workspace.publishes and not is_sample(merge.manifest):
         Alerts().merged(merge.days, unmatched, workspace.today)
     yield dg.AssetCheckResult(
-        check_name=ACCOUNT_CHECK, passed=account.adds_up, description=str(account)
+        check_name=ACCOUNT_CHECK, passed=account.is_balanced, description=str(account)
     )
     no_weather = f"No weather for {counted(account.unmatched, 'crime')}: {date_ranges(unmatched)}"
     yield warning(WEATHER_CHECK, no_weather if unmatched else None, "Every crime has weather.")

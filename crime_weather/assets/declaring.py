@@ -7,12 +7,12 @@ from typing import Any
 import dagster as dg
 
 from crime_weather.assets.resources import failure
-from crime_weather.errors import PassingFault, Stop
-from crime_weather.progress import log
-from crime_weather.schemas.columns import MALFORMED, Schema, traits, type_name
-from crime_weather.schemas.validation import SCHEMA_CHECK
-from crime_weather.transforms.accounts import ACCOUNT_CHECK
-from crime_weather.transforms.misread import READABLE_CHECK
+from crime_weather.lib.cleaning.misread import READABLE_CHECK
+from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.progress import log
+from crime_weather.lib.row_counts import ACCOUNT_CHECK
+from crime_weather.lib.schema import MALFORMED, Schema, traits, type_name
+from crime_weather.lib.validation import SCHEMA_CHECK
 from crime_weather.workspace import FLOW_TAG, Workspace
 
 Events = Iterator[dg.AssetCheckResult | dg.Output[Any]]
@@ -56,7 +56,7 @@ def pipeline_asset(
         @wraps(body)
         def run(workspace: Workspace, **inputs: Any) -> Events:
             outcome = _attempt(workspace, flow, name, partial(body, workspace, **inputs))
-            if isinstance(outcome, Stop):
+            if isinstance(outcome, DataError):
                 if outcome.check in checks:
                     yield dg.AssetCheckResult(
                         check_name=outcome.check, passed=False, description=str(outcome)
@@ -95,21 +95,21 @@ def pipeline_asset(
 
 def _attempt(
     workspace: Workspace, flow: str, name: str, body: Callable[[], Events]
-) -> list[Any] | Stop:
+) -> list[Any] | DataError:
     try:
         workspace.stage(name).withdraw()
         return list(body())
-    except PassingFault as fault:
+    except TransientError as fault:
         if (
             not workspace.unattended
             or dg.AssetExecutionContext.get().retry_number >= UNATTENDED_RETRIES
         ):
             return fault
         log.warning(str(fault))
-    except Stop as stop:
+    except DataError as stop:
         return stop
     except OSError as error:
-        return Stop(f"A file cannot be read or written: {error}")
+        return DataError(f"A file cannot be read or written: {error}")
     except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
         workspace.failures[flow].append(INTERRUPTED)
         raise

@@ -6,14 +6,14 @@ import dagster as dg
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.frames import to_table
-from crime_weather.schemas.columns import INTERNAL
+from crime_weather.lib.frames import to_table
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import INTERNAL
+from crime_weather.lib.warehouse.publish import Published
+from crime_weather.lib.wording import some_of
 from crime_weather.staging import Manifest, Stage
 from crime_weather.steps.publishing import tally
 from crime_weather.steps.reading import RawManifest
-from crime_weather.transforms.accounts import Account
-from crime_weather.warehouse.publish import Published
-from crime_weather.wording import some_of
 
 PREVIEW_ROWS = 5
 
@@ -50,7 +50,7 @@ def published(result: Published) -> dict[str, Any]:
     }
 
 
-def accounted(account: Account) -> dict[str, Any]:
+def accounted(account: RowCounts) -> dict[str, Any]:
     return {
         "rows read": account.read,
         "rows rejected": account.rejected,

@@ -4,10 +4,10 @@ import dagster as dg
 
 from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, pipeline_asset, warning
-from crime_weather.schemas.columns import Schema, as_text
-from crime_weather.settings import variable
+from crime_weather.lib.schema import Schema, as_text
+from crime_weather.lib.settings import variable
+from crime_weather.lib.wording import some_of
 from crime_weather.steps.reading import read_source
-from crime_weather.wording import some_of
 
 COLUMNS_CHECK = "has_every_column"
 

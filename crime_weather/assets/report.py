@@ -6,12 +6,12 @@ import dagster as dg
 
 from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, pipeline_asset, warning
-from crime_weather.schemas.daily import DAILY, DAILY_WEATHER, EFFECTS
+from crime_weather.defs.report.schema import DAILY, DAILY_WEATHER, EFFECTS
+from crime_weather.lib.row_counts import ACCOUNT_CHECK
 from crime_weather.staging import Manifest
 from crime_weather.steps.daily import publish_daily
 from crime_weather.steps.merging import MergedManifest
 from crime_weather.steps.report import publish_report
-from crime_weather.transforms.accounts import ACCOUNT_CHECK
 from crime_weather.workspace import MAIN_FLOW, REPORT_LINK
 
 COMPLETE_CHECK = "days_are_complete"

@@ -6,9 +6,9 @@ from typing import Any
 
 import dagster as dg
 
-from crime_weather.alerts import Alerts
-from crime_weather.errors import Stop
-from crime_weather.settings import Settings
+from crime_weather.lib.alerts import Alerts
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.settings import Settings
 from crime_weather.staging import Manifest
 from crime_weather.workspace import FLOW_TAG, MAIN_FLOW, Workspace
 
@@ -41,7 +41,7 @@ def workspace(context: dg.InitResourceContext) -> Iterator[Workspace]:
     with Workspace(overrides, run.run_id, unattended) as held:
         yield held
         # From the run itself, so that it needs no daemon.
-        with suppress(Stop):
+        with suppress(DataError):
             _report_end(held, Alerts())
 
 
@@ -64,7 +64,7 @@ class StagingIOManager(dg.IOManager):
         try:
             stage = self._workspace.stage(context.asset_key.to_user_string())
             return stage.manifest(context.dagster_type.typing_type)
-        except Stop as stop:
+        except DataError as stop:
             cause = stop
         raise failure(self._workspace, context.op_def.tags[FLOW_TAG], cause)
 
@@ -74,7 +74,7 @@ def staging(context: dg.InitResourceContext) -> StagingIOManager:
     return StagingIOManager(context.resources.workspace)
 
 
-def failure(run: Workspace, flow: str, stop: Stop) -> dg.Failure:
+def failure(run: Workspace, flow: str, stop: DataError) -> dg.Failure:
     """Raise it outside the `except`, or the UI shows the stop's stack trace as well."""
     run.failures[flow].append(str(stop))
     return dg.Failure(str(stop), allow_retries=False)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import dagster as dg
 from pydantic import BaseModel
 
-from crime_weather.errors import Stop
+from crime_weather.lib.errors import DataError
 from crime_weather.workspace import Workspace
 
 # Clocks change between one and three, so this time comes exactly once on every day.
@@ -38,7 +38,7 @@ def nightly_schedule(
         try:
             if any(map(Workspace().falls_back_on_sample, sources)):
                 return dg.SkipReason(_ON_SAMPLE)
-        except Stop:
+        except DataError:
             # A bad setting is for the run to report, which alerts.
             pass
         return dg.RunRequest()
@@ -62,11 +62,11 @@ def change_sensor(
         try:
             if any(map(workspace.falls_back_on_sample, sources)):
                 return dg.SensorResult(skip_reason=_ON_SAMPLE)
-            watched = [name for name in sources if workspace.source(name).changes_unasked]
+            watched = [name for name in sources if workspace.source(name).is_watchable]
             if not watched:
                 return dg.SensorResult(skip_reason="Feeds are fetched by the nightly schedule.")
             state = _state_of(workspace, watched)
-        except Stop as stop:
+        except DataError as stop:
             return dg.SensorResult(skip_reason=str(stop))
         if state != watch.state:
             watch = Watch(state=state, since=time.time())

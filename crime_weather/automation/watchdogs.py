@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from crime_weather.alerts import Alerts
+from crime_weather.lib.alerts import Alerts
 from crime_weather.workspace import FLOW_TAG, Workspace
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import click
 from dotenv import load_dotenv
 
-from crime_weather.errors import Stop
+from crime_weather.lib.errors import DataError
 
 _FLOWS = ["taxi", "flights", "customers", "average_age"]
 _FLAG_VARIABLES = {
@@ -33,7 +33,9 @@ def commands() -> None:
     try:
         load_dotenv(".env", override=True, encoding="utf-8-sig")
     except UnicodeError:
-        raise Stop(".env is not UTF-8 text. Save it as that; PowerShell's > may not.") from None
+        raise DataError(
+            ".env is not UTF-8 text. Save it as that; PowerShell's > may not."
+        ) from None
 
 
 def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -101,6 +103,6 @@ def main() -> None:
     try:
         # On Windows, Click would otherwise expand a glob into several arguments.
         commands(prog_name="crime-weather", windows_expand_args=False)
-    except Stop as stop:
+    except DataError as stop:
         click.echo(f"Stopped: {stop}", err=True)
         sys.exit(1)

@@ -5,17 +5,17 @@ from functools import partial
 
 import click
 
-from crime_weather.errors import Stop
-from crime_weather.schemas.audit import ISSUES
-from crime_weather.schemas.columns import Schema
-from crime_weather.schemas.crime import CRIME
-from crime_weather.schemas.daily import DAILY, EFFECTS
-from crime_weather.schemas.merged import MERGED
-from crime_weather.schemas.weather import WEATHER_READINGS
-from crime_weather.sources.containers import Reader, naming_faults
-from crime_weather.warehouse.connection import Warehouse
-from crime_weather.warehouse.trial import trials
-from crime_weather.wording import counted, some_of
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.defs.merged.schema import MERGED
+from crime_weather.defs.report.schema import DAILY, EFFECTS
+from crime_weather.defs.weather.schema import WEATHER_READINGS
+from crime_weather.lib.audit import ISSUES
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.readers.containers import Reader, naming_faults
+from crime_weather.lib.schema import Schema
+from crime_weather.lib.warehouse.connection import Warehouse
+from crime_weather.lib.warehouse.trial import trials
+from crime_weather.lib.wording import counted, some_of
 from crime_weather.workspace import Workspace
 
 
@@ -36,7 +36,7 @@ def check_all() -> None:
 def _report(name: str, trial: Callable[[], str]) -> bool:
     try:
         click.echo(f"ok      {name}: {trial()}")
-    except Stop as stop:
+    except DataError as stop:
         click.echo(f"FAILED  {name}: {stop}")
         return False
     return True

@@ -7,8 +7,8 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock
 
-from crime_weather.errors import Stop
-from crime_weather.settings import Settings
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.settings import Settings
 from crime_weather.shipped_files import DAGSTER_YAML
 
 
@@ -26,5 +26,5 @@ def open_instance() -> dg.DagsterInstance:
             instance = dg.DagsterInstance.get()
             _ = instance.run_storage
     except OSError as error:
-        raise Stop(f"Dagster's history cannot be kept in {home}: {error.strerror}.") from None
+        raise DataError(f"Dagster's history cannot be kept in {home}: {error.strerror}.") from None
     return instance

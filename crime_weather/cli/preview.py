@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.cli.tables import print_table
-from crime_weather.frames import to_table
-from crime_weather.parallel import on_all_cores
-from crime_weather.previewing import Computed, computed
-from crime_weather.report.profile import describe_columns, profile_batch
-from crime_weather.schemas.audit import ISSUES
-from crime_weather.schemas.columns import (
+from crime_weather.lib.audit import ISSUES
+from crime_weather.lib.frames import to_table
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.profile import describe_columns, profile_batch
+from crime_weather.lib.schema import (
     INTERNAL,
     MALFORMED,
     ROW,
@@ -22,9 +21,10 @@ from crime_weather.schemas.columns import (
     arrow_schema,
     type_name,
 )
+from crime_weather.lib.wording import counted, shortened, some_of
+from crime_weather.previewing import Computed, computed
 from crime_weather.steps.publishing import is_sample, tally
 from crime_weather.steps.reading import RawManifest
-from crime_weather.wording import counted, shortened, some_of
 
 MOST_ENTRIES = 20
 

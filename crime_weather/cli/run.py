@@ -10,9 +10,9 @@ import dagster as dg
 
 from crime_weather.assets.declaring import INTERRUPTED
 from crime_weather.cli.home import open_instance
-from crime_weather.errors import Stop
-from crime_weather.progress import log
-from crime_weather.transforms.accounts import ACCOUNT_CHECK
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.progress import log
+from crime_weather.lib.row_counts import ACCOUNT_CHECK
 from crime_weather.workspace import MAIN_FLOW
 
 _COUNTS = ("values nulled", "rows written")
@@ -30,7 +30,7 @@ def run_job(flow: str | None) -> None:
     _print_summary(result)
     if not result.success:
         causes = dict.fromkeys(map(_cause, result.get_step_failure_events()))
-        raise Stop("\n".join(causes) or INTERRUPTED)
+        raise DataError("\n".join(causes) or INTERRUPTED)
 
 
 def _print_summary(result: dg.ExecuteInProcessResult) -> None:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from crime_weather.wording import shortened
+from crime_weather.lib.wording import shortened
 
 LONGEST_CELL = 60
 _GAP = 3

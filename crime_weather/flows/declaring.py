@@ -7,9 +7,9 @@ import dagster as dg
 from crime_weather.assets import metadata
 from crime_weather.assets.declaring import Events, Run, column_schema, pipeline_asset, warning
 from crime_weather.flows.outcome import Outcome
-from crime_weather.schemas.columns import Schema
-from crime_weather.transforms.accounts import ACCOUNT_CHECK
-from crime_weather.transforms.misread import READABLE_CHECK
+from crime_weather.lib.cleaning.misread import READABLE_CHECK
+from crime_weather.lib.row_counts import ACCOUNT_CHECK
+from crime_weather.lib.schema import Schema
 from crime_weather.workspace import Workspace
 
 PARTNER_CHECK = "rows_have_partners"
@@ -35,7 +35,7 @@ def flow_asset(
         accounts = zip(outcome.inputs, outcome.accounts, strict=True)
         yield dg.AssetCheckResult(
             check_name=ACCOUNT_CHECK,
-            passed=all(account.adds_up for account in outcome.accounts),
+            passed=all(account.is_balanced for account in outcome.accounts),
             description="\n".join(f"{given.schema.name}: {account}" for given, account in accounts),
         )
         if joins:

@@ -2,21 +2,21 @@
 
 import dagster as dg
 
-from crime_weather.startup import importing_for_good
+from crime_weather.lib.startup import frozen_imports
 
-with importing_for_good():
+with frozen_imports():
     from crime_weather.assets.resources import RESOURCES
     from crime_weather.automation.jobs import job_with_triggers
-    from crime_weather.flows.customers.schemas import DIM_CUSTOMER
+    from crime_weather.flows.average_age.schema import AVERAGE_AGE
+    from crime_weather.flows.average_age.steps import average_age
+    from crime_weather.flows.customers.schema import DIM_CUSTOMER
     from crime_weather.flows.customers.steps import dim_customer
     from crime_weather.flows.declaring import flow_asset
-    from crime_weather.flows.flights.schemas import FULL_WAIT_TIMES
+    from crime_weather.flows.flights.schema import FULL_WAIT_TIMES
     from crime_weather.flows.flights.steps import full_wait_times
-    from crime_weather.flows.taxi.schemas import TRIPS, VENDOR_TOTALS
+    from crime_weather.flows.taxi.schema import TRIPS, VENDOR_TOTALS
     from crime_weather.flows.taxi.totals import taxi_vendor_totals
     from crime_weather.flows.taxi.trips import taxi_trips
-    from crime_weather.flows.users.schemas import AVERAGE_AGE
-    from crime_weather.flows.users.steps import average_age
 
 defs = dg.Definitions.merge(
     dg.Definitions(

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from crime_weather.frames import to_table
-from crime_weather.progress import Progress
-from crime_weather.schemas.audit import ISSUES
-from crime_weather.schemas.columns import Schema
-from crime_weather.schemas.validation import validated
+from crime_weather.lib.audit import ISSUES
+from crime_weather.lib.frames import to_table
+from crime_weather.lib.progress import Progress
+from crime_weather.lib.schema import Schema
+from crime_weather.lib.validation import validated
 from crime_weather.staging import KEY_LENGTH, Manifest, Part, Stage, Staged, code_version, digest
 from crime_weather.workspace import Workspace
 

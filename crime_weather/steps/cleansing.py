@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from crime_weather.frames import to_frame
-from crime_weather.schemas.audit import ISSUES
-from crime_weather.schemas.columns import ROW, SOURCE, Schema, arrow_schema
+from crime_weather.lib.audit import ISSUES
+from crime_weather.lib.cleaning.cleaner import Cleaned
+from crime_weather.lib.cleaning.date_order import DateSurvey, settle_date_order
+from crime_weather.lib.cleaning.misread import check_all_rejected, check_misread
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.schema import ROW, SOURCE, Schema, arrow_schema
 from crime_weather.staging import Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, stage_issues, stage_rows
 from crime_weather.steps.reading import RawManifest
-from crime_weather.transforms.cleansing import Cleansed
-from crime_weather.transforms.date_order import DateSurvey, settle_date_order
-from crime_weather.transforms.misread import refuse_all_rejected, refuse_misread
 
 # Takes the text and `day_first`, and `tomorrow` too if it has a rule about the future.
-Transform = Callable[..., Cleansed]
+Transform = Callable[..., Cleaned]
 
 
 class CleansedParts(Staged):
@@ -66,16 +66,16 @@ def cleanse(
         issues=[part for outcome in outcomes for part in outcome.issues],
         filled=dict(filled),
     )
-    refuse_misread_files(cache.stage, raw, cleansed)
+    check_misread_files(cache.stage, raw, cleansed)
     return cleansed
 
 
-def refuse_misread_files(stage: Stage, raw: RawManifest, cleansed: CleansedParts) -> None:
+def check_misread_files(stage: Stage, raw: RawManifest, cleansed: CleansedParts) -> None:
     if cleansed.issues:
         issues = to_frame(stage.read_all(cleansed.issues, arrow_schema(ISSUES)))
-        refuse_misread(issues, {table.name: table.rows for table in raw.tables}, cleansed.filled)
+        check_misread(issues, {table.name: table.rows for table in raw.tables}, cleansed.filled)
         if not cleansed.parts:
-            refuse_all_rejected(issues, (table.name for table in raw.tables))
+            check_all_rejected(issues, (table.name for table in raw.tables))
 
 
 def _batches(raw: RawManifest, setting: bool | None, batch_bytes: int) -> Iterator[list[_Piece]]:

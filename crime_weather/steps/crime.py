@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.errors import Stop
-from crime_weather.frames import to_frame
-from crime_weather.schemas.audit import SUPERSEDED
-from crime_weather.schemas.columns import SOURCE
-from crime_weather.schemas.crime import CRIME
+from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.defs.crime.transforms import clean_crimes
+from crime_weather.lib.audit import SUPERSEDED
+from crime_weather.lib.cleaning.issues import all_entries, entries
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.schema import SOURCE
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from, stage_outcome
 from crime_weather.steps.cleansing import cleanse
 from crime_weather.steps.reading import RawManifest
-from crime_weather.transforms.crime import clean_crimes
-from crime_weather.transforms.issues import all_entries, entries
-from crime_weather.transforms.repeats import cases_given_elsewhere, repeated_ids
 from crime_weather.workspace import Workspace
 
 RULES = {"ID": "repeated_id", "Case Number": "case_given_elsewhere"}
@@ -28,7 +28,7 @@ def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest
     cache = Cache(workspace, asset)
     for table in raw.tables:
         if "unique_key" in table.header:
-            _refuse_false_utc(table.name, cache.stage.read(table.batches[0][0])["Date"])
+            _check_false_utc(table.name, cache.stage.read(table.batches[0][0])["Date"])
     cleansed = cleanse(
         cache,
         raw,
@@ -44,9 +44,9 @@ def format_crime(workspace: Workspace, asset: str, raw: RawManifest) -> Manifest
     return cache.finish(Manifest, **made_from([raw], outcome))
 
 
-def _refuse_false_utc(name: str, dates: pa.ChunkedArray) -> None:
+def _check_false_utc(name: str, dates: pa.ChunkedArray) -> None:
     if pc.any(pc.match_substring_regex(dates, r":\d\d(\.\d+)? ?(UTC|Z|\+00(:?00)?)$")).as_py():
-        raise Stop(
+        raise DataError(
             f"{name}: it looks like BigQuery's copy, which marks Chicago's own times as UTC, so "
             "they would be moved by hours. Export DATETIME(date) and DATETIME(updated_on) "
             "instead. If the times really are UTC, rename unique_key to ID."

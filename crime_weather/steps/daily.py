@@ -6,15 +6,15 @@ from functools import partial
 import pandas as pd
 import pyarrow.compute as pc
 
-from crime_weather.frames import to_frame
-from crime_weather.parallel import on_all_cores
-from crime_weather.schemas.daily import DAILY
+from crime_weather.defs.report.daily import count_days, daily_rows
+from crime_weather.defs.report.schema import DAILY
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.warehouse.publish import Published
 from crime_weather.staging import Manifest, Part, Stage, Staged
 from crime_weather.steps.cache import Cache, made_from, stage_rows
 from crime_weather.steps.merging import MergedManifest
 from crime_weather.steps.publishing import publish_accounted, staged_content
-from crime_weather.transforms.daily import count_days, daily_rows
-from crime_weather.warehouse.publish import Published
 from crime_weather.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def publish_daily(
     days = cache.once(merged.version, Staged, partial(_stage_days, merged))
     manifest = cache.finish(Manifest, **made_from([merged], days))
     counted = pc.sum(stage.read_all(days.parts)["crimes"]).as_py()
-    account = replace(merged.account, published=counted, fate="counted")
+    account = replace(merged.account, published=counted, action="counted")
     # The merged table has been guarded against shrinking, and this one must follow it.
     content = staged_content(stage, DAILY, days.parts, guard="nothing")
     return manifest, publish_accounted(workspace, manifest, account, content)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
-from crime_weather.schemas.columns import Schema, widened
+from crime_weather.lib.cleaning.cleaner import clean_by_schema
+from crime_weather.lib.schema import Schema, widened
+from crime_weather.lib.wording import some_of
 from crime_weather.staging import Manifest, Staged
 from crime_weather.steps.cache import Cache, made_from
 from crime_weather.steps.cleansing import Transform, cleanse
 from crime_weather.steps.reading import RawManifest, read_source
-from crime_weather.transforms.cleansing import clean_by_schema
-from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
 
 

@@ -13,24 +13,24 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.errors import Stop
-from crime_weather.frames import to_array, to_frame, to_table
-from crime_weather.parallel import on_all_cores
-from crime_weather.schemas.audit import ISSUES, UNMATCHED
-from crime_weather.schemas.columns import DATE
-from crime_weather.schemas.crime import CRIME
-from crime_weather.schemas.merged import MERGED, WEATHER_COLUMNS
-from crime_weather.schemas.validation import validated
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.defs.merged.schema import MERGED, WEATHER_COLUMNS
+from crime_weather.defs.merged.transforms import join_weather
+from crime_weather.lib.audit import ISSUES, UNMATCHED
+from crime_weather.lib.cleaning.issues import entries
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_frame, to_table
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import DATE
+from crime_weather.lib.validation import validated
+from crime_weather.lib.warehouse.content import Content, Slice
+from crime_weather.lib.warehouse.fingerprints import add_up, summarize_days
+from crime_weather.lib.warehouse.publish import Published
+from crime_weather.lib.wording import some_of
 from crime_weather.staging import Manifest, Part, Stage, Staged, code_version, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues
 from crime_weather.steps.publishing import publish_accounted, staged_content, tally
-from crime_weather.transforms.accounts import Account
-from crime_weather.transforms.issues import entries
-from crime_weather.transforms.merge import join_weather
-from crime_weather.warehouse.content import Content, Slice
-from crime_weather.warehouse.fingerprints import add_up, summarize_days
-from crime_weather.warehouse.publish import Published
-from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
 
 # The others follow from these, so hashing them would tell nothing more.
@@ -41,7 +41,7 @@ class MergedManifest(Manifest):
     """Its parts are the crimes'. With the weather, they give the published rows."""
 
     weather: Part
-    account: Account
+    account: RowCounts
     unmatched_days: list[date]
 
     def batches(self, stage: Stage) -> Iterator[pa.Table]:
@@ -56,7 +56,7 @@ class Merge:
     first_rows: pa.Table
 
     @property
-    def account(self) -> Account:
+    def account(self) -> RowCounts:
         return self.manifest.account
 
     @property
@@ -75,7 +75,7 @@ def merge_and_publish(
     weather_days = add_up([summarize_days(stage.read(weather_part), "datetime", WEATHER_COLUMNS)])
     has_weather = crime_days["day"].isin(weather_days["day"])
     if not has_weather.any():
-        raise Stop(
+        raise DataError(
             f"No crime has weather: the crimes in {_files(crime)} run {_span(crime_days)}, and the "
             f"weather in {_files(weather)} {_span(weather_days)}. Get weather for the same dates."
         )
@@ -97,7 +97,7 @@ def merge_and_publish(
         )
 
     content = Content(MERGED, _slices(crime_days, weather_days), batches, day_column="Date")
-    account = Account.of(crime.rows_read, content.rows, tally(stage, crime_issues))
+    account = RowCounts.of(crime.rows_read, content.rows, tally(stage, crime_issues))
     manifest = cache.finish(
         MergedManifest,
         **made_from(

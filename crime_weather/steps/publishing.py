@@ -6,18 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from crime_weather.errors import Stop
-from crime_weather.frames import to_frame
-from crime_weather.schemas.audit import ISSUES
-from crime_weather.schemas.columns import Schema, arrow_schema
-from crime_weather.settings import variable
+from crime_weather.lib.audit import ISSUES
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import Schema, arrow_schema
+from crime_weather.lib.settings import variable
+from crime_weather.lib.warehouse.connection import Warehouse
+from crime_weather.lib.warehouse.content import Content, Guard, Load
+from crime_weather.lib.warehouse.publish import Plan, Published, publish
+from crime_weather.lib.wording import some_of
 from crime_weather.shipped_files import SAMPLE
 from crime_weather.staging import Manifest, Part, Stage, digest
-from crime_weather.transforms.accounts import Account
-from crime_weather.warehouse.connection import Warehouse
-from crime_weather.warehouse.content import Content, Guard, Load
-from crime_weather.warehouse.publish import Plan, Published, publish
-from crime_weather.wording import some_of
 from crime_weather.workspace import Workspace
 
 
@@ -40,13 +40,15 @@ def is_sample(manifest: Manifest) -> bool:
     return any(Path(file.location).is_relative_to(SAMPLE) for file in manifest.files)
 
 
-def refuse_stale(workspace: Workspace, manifest: Manifest) -> None:
+def check_stale(workspace: Workspace, manifest: Manifest) -> None:
     for asset, version in manifest.upstream.items():
         if workspace.stage(asset).manifest(Manifest).version != version:
-            raise Stop(f"{asset} has changed since it was used. Materialize what depends on it.")
+            raise DataError(
+                f"{asset} has changed since it was used. Materialize what depends on it."
+            )
     for setting, staged in manifest.sources.items():
         if differing := set(staged) ^ set(workspace.listing(setting).files):
-            raise Stop(
+            raise DataError(
                 f"The staged data is not from {variable(setting)} as it is now (it differs in "
                 f"{some_of(sorted({file.name for file in differing}))}). Materialize all assets."
             )
@@ -55,17 +57,17 @@ def refuse_stale(workspace: Workspace, manifest: Manifest) -> None:
 def publish_accounted(
     workspace: Workspace,
     manifest: Manifest,
-    account: Account,
+    account: RowCounts,
     main: Content | Plan,
     *others: Content,
 ) -> Published:
-    account.proven()
+    account.assert_balanced()
     if not workspace.publishes:
         return Published("nothing", "a preview", 0, 0, [])
-    refuse_stale(workspace, manifest)
+    check_stale(workspace, manifest)
     warehouse = Warehouse(workspace.settings)
     if any(map(workspace.falls_back_on_sample, manifest.sources)) and not warehouse.is_default:
-        raise Stop(
+        raise DataError(
             f"No source is set, and the made-up sample goes only to the default DuckDB file, not "
             f"to {warehouse}. Set {' and '.join(map(variable, manifest.sources))}."
         )

@@ -8,11 +8,14 @@ from functools import partial
 import pyarrow as pa
 from pydantic import BaseModel
 
-from crime_weather.errors import Stop
-from crime_weather.frames import to_array, to_frame
-from crime_weather.parallel import on_all_cores
-from crime_weather.progress import Progress, log
-from crime_weather.schemas.columns import (
+from crime_weather.lib.cleaning.date_order import DateSurvey, survey_dates
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_frame
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.progress import Progress, log
+from crime_weather.lib.readers.containers import Reader, naming_faults
+from crime_weather.lib.readers.records import BrokenRecord
+from crime_weather.lib.schema import (
     DATE,
     TIMESTAMP,
     Schema,
@@ -21,15 +24,12 @@ from crime_weather.schemas.columns import (
     table_traits,
     traits,
 )
-from crime_weather.schemas.validation import validated
-from crime_weather.settings import variable
-from crime_weather.sources.containers import Reader, naming_faults
-from crime_weather.sources.listing import Source, SourceFile
-from crime_weather.sources.records import BrokenRecord
+from crime_weather.lib.settings import variable
+from crime_weather.lib.sources.listing import Source, SourceFile
+from crime_weather.lib.validation import validated
+from crime_weather.lib.wording import counted, some_of
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache
-from crime_weather.transforms.date_order import DateSurvey, survey_dates
-from crime_weather.wording import counted, some_of
 from crime_weather.workspace import Workspace
 
 
@@ -92,11 +92,11 @@ def read_source(
     skipped = listing.skipped + [name for file in files for name in file.skipped]
     if not any(file.tables for file in files):
         if table_traits(schema).file_names:
-            raise Stop(
+            raise DataError(
                 f"No file in {variable(setting)} is named like {schema.name}_1.csv. "
                 f"It has {some_of(skipped)}."
             )
-        raise Stop(f"{skipped[-1]}: no line of it names the columns. Is it the right file?")
+        raise DataError(f"{skipped[-1]}: no line of it names the columns. Is it the right file?")
     # The source's other kinds of file are no strays.
     skipped = [name for name in skipped if not (siblings and re.search(siblings, name))]
     if skipped:
@@ -145,7 +145,7 @@ def _parse(
         file, table = owners[number]
         if isinstance(batch, BrokenRecord):
             where = f", row {table.rows + batch.row:,}" if batch.row else ""
-            raise Stop(f"{table.name}{where}: {batch.cause}")
+            raise DataError(f"{table.name}{where}: {batch.cause}")
         if batch[0].rows:
             table.batches.append(batch)
             file.raw.parts.append(batch[0])
@@ -157,7 +157,7 @@ def _parse(
     for file in files:
         for table in file.raw.tables:
             if not table.rows:
-                raise Stop(f"{table.name}: it has a header but no rows. Export it again.")
+                raise DataError(f"{table.name}: it has a header but no rows. Export it again.")
         stage.remember(file.key, file.raw)
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from crime_weather.frames import to_frame
-from crime_weather.parallel import on_all_cores
-from crime_weather.report.summaries import Summary, combine, summarize_batch
-from crime_weather.schemas.daily import EFFECTS
+from crime_weather.defs.report.schema import EFFECTS
+from crime_weather.defs.report.summaries import Summary, combine, summarize_batch
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.warehouse.publish import Published
 from crime_weather.staging import Manifest, Stage, Staged
 from crime_weather.steps.cache import Cache, made_from, stage_rows
 from crime_weather.steps.merging import MergedManifest, merged_rows
 from crime_weather.steps.publishing import is_sample, publish_accounted, staged_content, tally
-from crime_weather.warehouse.publish import Published
 from crime_weather.workspace import REPORT_FILE, Workspace
 
 SAMPLE_BANNER = "<strong>This is the made-up sample."
@@ -59,7 +59,7 @@ def _render(daily: Manifest, merged: MergedManifest, stage: Stage, key: str) -> 
     with ThreadPoolExecutor(1) as background:
         summarizing = background.submit(_summarize, merged, stage)
         # The libraries behind these take a second to import, which the rows spend in Arrow.
-        from crime_weather.report import effects, findings, page
+        from crime_weather.defs.report import effects, findings, page
 
         summary = summarizing.result()
     study = effects.study(to_frame(stage.read_all(daily.parts)), summary.by_type)

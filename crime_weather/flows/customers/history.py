@@ -8,20 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from crime_weather.errors import Stop
-from crime_weather.flows.customers.schemas import DIM_CUSTOMER, ORDER_LINES, STILL_VALID
+from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES, STILL_VALID
 from crime_weather.flows.customers.stored import StoredCustomers
 from crime_weather.flows.customers.transforms import compare, with_lines
-from crime_weather.frames import to_array, to_frame, to_series, to_table
-from crime_weather.progress import log
-from crime_weather.schemas.columns import BIGINT, ORIGIN, TIMESTAMP, arrow_schema
-from crime_weather.schemas.validation import validated
-from crime_weather.transforms.hashing import row_hashes
-from crime_weather.warehouse.catalog import count_rows
-from crime_weather.warehouse.content import Content
-from crime_weather.warehouse.transaction import Change, Transaction
-from crime_weather.warehouse.writes import Write
-from crime_weather.wording import excerpt
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_frame, to_series, to_table
+from crime_weather.lib.hashing import row_hashes
+from crime_weather.lib.progress import log
+from crime_weather.lib.schema import BIGINT, ORIGIN, TIMESTAMP, arrow_schema
+from crime_weather.lib.validation import validated
+from crime_weather.lib.warehouse.catalog import count_rows
+from crime_weather.lib.warehouse.content import Content
+from crime_weather.lib.warehouse.transaction import Change, Transaction
+from crime_weather.lib.warehouse.writes import Write
+from crime_weather.lib.wording import excerpt
 
 SAMPLE_IDS = "SAMPLE-"
 
@@ -42,7 +42,7 @@ class History(Change):
         if self._discards_sample:
             lines = lines[~lines["SourceID"].str.startswith(SAMPLE_IDS)]
         self._incoming = incoming = stored.comparable(stored.converted(customers))
-        _refuse_merged_ids(incoming, self.name)
+        _check_merged_ids(incoming, self.name)
         current = stored.current()
         self._differences = found = compare(incoming, current, lines)
 
@@ -64,9 +64,9 @@ class History(Change):
     def _discards_sample(self) -> bool:
         return self._holds_sample and not self._transaction.load.is_sample
 
-    def refuse_harm(self) -> list[date]:
+    def check_safe_to_publish(self) -> list[date]:
         if self._stored.exists and not self._holds_sample:
-            self._transaction.refuse_sample(self.name)
+            self._transaction.check_sample(self.name)
         return []
 
     def prepare(self) -> None:
@@ -86,7 +86,7 @@ class History(Change):
         self._lines.apply()
         self.rows_held = count_rows(self._connection, table)
         if self._changes and not self._stored.is_ours and self._stored.exists:
-            self._refuse_altered_values()
+            self._check_altered_values()
 
     def _order_lines(self) -> pd.DataFrame:
         live, layout = self._transaction.live(ORDER_LINES), arrow_schema(ORDER_LINES)
@@ -129,22 +129,22 @@ class History(Change):
         layout = sa.Table(self.name, sa.MetaData(), *wanted)
         return self._transaction.backend.stage(self._connection, layout, iter([rows]), len(rows))
 
-    def _refuse_altered_values(self) -> None:
+    def _check_altered_values(self) -> None:
         """A user's table may garble text or close other rows, so what it now holds is read back."""
         current = self._stored.current()
         again = compare(self._incoming, current, to_frame(arrow_schema(ORDER_LINES).empty_table()))
         altered = self._incoming[(again.new | again.changed) & ~self._differences.outdated]
         if len(altered):
-            raise Stop(
+            raise DataError(
                 f"{self.name} did not store customer {excerpt(altered['SourceID'].iloc[0])} as "
                 "given, so the load is undone. A varchar column may need to be nvarchar."
             )
 
 
-def _refuse_merged_ids(incoming: pd.DataFrame, table: str) -> None:
+def _check_merged_ids(incoming: pd.DataFrame, table: str) -> None:
     ids = incoming["SourceID"]
     if len(merged := ids[ids.duplicated()]):
-        raise Stop(
+        raise DataError(
             f"Two CustomerIDs in the orders are both {merged.iloc[0]} as a number, which is what "
             f"SourceID is in {table}. Spell each customer's ID in one way."
         )

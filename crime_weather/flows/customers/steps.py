@@ -4,15 +4,15 @@ from datetime import timedelta
 from functools import partial
 
 from crime_weather.flows.customers.history import History
-from crime_weather.flows.customers.schemas import CUSTOMER_ISSUES, CUSTOMERS, DIM_CUSTOMER, ORDERS
+from crime_weather.flows.customers.schema import CUSTOMER_ISSUES, CUSTOMERS, DIM_CUSTOMER, ORDERS
 from crime_weather.flows.customers.transforms import clean_orders, latest_lines
 from crime_weather.flows.outcome import Outcome
-from crime_weather.frames import to_frame
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.row_counts import RowCounts
 from crime_weather.staging import Manifest
 from crime_weather.steps.cache import Cache, made_from, stage_outcome
 from crime_weather.steps.inputs import read_clean
 from crime_weather.steps.publishing import publish_accounted, staged_content, tally
-from crime_weather.transforms.accounts import Account
 from crime_weather.workspace import Workspace
 
 
@@ -27,7 +27,7 @@ def dim_customer(workspace: Workspace, asset: str) -> Outcome:
         stage, orders.clean.version, CUSTOMERS, customers, earlier
     )
     manifest = cache.finish(Manifest, **made_from([orders.clean], staged))
-    account = Account.of(
+    account = RowCounts.of(
         manifest.rows_read, manifest.rows, tally(stage, manifest.issues), "customers"
     )
     published = publish_accounted(

@@ -7,10 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from crime_weather.errors import Stop
-from crime_weather.flows.customers.schemas import ATTRIBUTES, DIM_CUSTOMER
-from crime_weather.frames import to_array, to_frame
-from crime_weather.schemas.columns import (
+from crime_weather.flows.customers.schema import ATTRIBUTES, DIM_CUSTOMER
+from crime_weather.lib.cleaning.dates import parse_moments
+from crime_weather.lib.cleaning.values import parse_bigint, parse_code
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_frame
+from crime_weather.lib.schema import (
     BIGINT,
     BOOLEAN,
     DATE,
@@ -21,12 +23,10 @@ from crime_weather.schemas.columns import (
     Traits,
     arrow_schema,
 )
-from crime_weather.transforms.dates import parse_moments
-from crime_weather.transforms.values import parse_bigint, parse_code
-from crime_weather.warehouse.catalog import find_column, find_table, live_columns
-from crime_weather.warehouse.tables import LiveTable, sql_table
-from crime_weather.warehouse.transaction import Transaction
-from crime_weather.wording import excerpt, some_of
+from crime_weather.lib.warehouse.catalog import find_column, find_table, live_columns
+from crime_weather.lib.warehouse.tables import LiveTable, sql_table
+from crime_weather.lib.warehouse.transaction import Transaction
+from crime_weather.lib.wording import excerpt, some_of
 
 COMPARED = ["SourceID", *ATTRIBUTES]
 _OURS = arrow_schema(DIM_CUSTOMER)
@@ -82,12 +82,12 @@ class StoredCustomers:
         current = self.comparable(rows)
         ids = current["SourceID"].dropna()
         if len(twice := ids[ids.duplicated()].unique()):
-            raise Stop(
+            raise DataError(
                 f"{self.table.fullname} has two current rows for customer "
                 f"{some_of(map(excerpt, twice))}. Close the older one (IsValid, ValidTo) first."
             )
         if (keys := current["CustomerKey"]).isna().any() or keys.duplicated().any():
-            raise Stop(
+            raise DataError(
                 f"{self.table.fullname} has a CustomerKey that is null or repeated. Mend it."
             )
         return current
@@ -97,7 +97,7 @@ class StoredCustomers:
         for name in rows.column_names:
             if name in self._kinds:
                 values = self._convert(name, to_array(rows[name]))
-                self._refuse_lost(name, rows, values)
+                self._check_lost(name, rows, values)
                 rows = rows.set_column(rows.column_names.index(name), name, values)
         return rows
 
@@ -117,7 +117,7 @@ class StoredCustomers:
     def _stored_days(self, name: str, text: pa.Array) -> pa.Array:
         """A date that was read the wrong way round would be recorded as a change."""
         for other in text.filter(pc.match_substring_regex(text, r"^\s*\d\d?\D"))[:1].to_pylist():
-            raise Stop(
+            raise DataError(
                 f"{self.table.fullname} holds {name} as text such as {excerpt(other)}. Make it a "
                 "date column, or spell it year-month-day."
             )
@@ -133,7 +133,7 @@ class StoredCustomers:
                     if name
                     else f"it has no {field.name}"
                 )
-                raise Stop(
+                raise DataError(
                     f"{schema}.{table} cannot take the history: {fault}. Change that, or set "
                     "CW_SCHEMA to another schema to run beside it."
                 )
@@ -151,12 +151,12 @@ class StoredCustomers:
             return parse_bigint(values.fill_null(""))
         return values.cast(self._kinds[name])
 
-    def _refuse_lost(self, name: str, rows: pa.Table, values: pa.Array) -> None:
+    def _check_lost(self, name: str, rows: pa.Table, values: pa.Array) -> None:
         lost, holds = pc.and_(rows[name].is_valid(), values.is_null()), "whole numbers"
         if values.type == TEXT and (most := self._lengths.get(name)):
             lost, holds = pc.greater(pc.utf8_length(values), most), f"{most:,} characters"
         for row in rows.filter(lost).slice(0, 1).to_pylist():
-            raise Stop(
+            raise DataError(
                 f"{row[SOURCE]}, row {row[ROW]:,}: {name} is {excerpt(str(row[name]))}, and that "
                 f"column of {self.table.fullname} holds {holds}. Mend it, or widen the column."
             )

@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.flows.customers.schemas import ATTRIBUTES, CUSTOMERS
-from crime_weather.frames import to_array, to_frame, to_mask, to_table
-from crime_weather.schemas.audit import SUPERSEDED
-from crime_weather.schemas.columns import ORIGIN, SOURCE, Schema
-from crime_weather.transforms.cleansing import Cleansed, Cleansing
-from crime_weather.transforms.dates import parse_moments
-from crime_weather.transforms.issues import counted_entries
-from crime_weather.transforms.values import parse_code, parse_key, per_distinct
+from crime_weather.flows.customers.schema import ATTRIBUTES, CUSTOMERS
+from crime_weather.lib.audit import SUPERSEDED
+from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
+from crime_weather.lib.cleaning.dates import parse_moments
+from crime_weather.lib.cleaning.issues import counted_entries
+from crime_weather.lib.cleaning.values import parse_code, parse_key, per_distinct
+from crime_weather.lib.frames import to_array, to_frame, to_mask, to_table
+from crime_weather.lib.schema import ORIGIN, SOURCE, Schema
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Differences:
     positions: pa.Array
 
 
-def clean_orders(text: pd.DataFrame, day_first: bool, schema: Schema, tomorrow: date) -> Cleansed:
+def clean_orders(text: pd.DataFrame, day_first: bool, schema: Schema, tomorrow: date) -> Cleaned:
     @per_distinct
     def parse_birthday(spelled: pa.Array) -> pa.Array:
         """A year of two digits is the latest such year that is not in the future."""
@@ -40,7 +40,7 @@ def clean_orders(text: pd.DataFrame, day_first: bool, schema: Schema, tomorrow: 
         return pc.replace_with_mask(days, early, pa.array(moved, days.type))
 
     parsers = {"CustomerID": parse_key, "PostCode": parse_code, "DateOfBirth": parse_birthday}
-    batch = Cleansing(text, schema, day_first, parsers)
+    batch = Cleaner(text, schema, day_first, parsers)
     unborn = pc.greater_equal(batch.values["DateOfBirth"], tomorrow)
     batch.null(to_mask(unborn), "DateOfBirth", "in_the_future")
     return batch.finish()

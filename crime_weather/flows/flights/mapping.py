@@ -8,11 +8,11 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from crime_weather.errors import Stop
-from crime_weather.flows.flights.schemas import FULL_WAIT_TIMES
-from crime_weather.schemas.columns import INTERNAL, table_traits
-from crime_weather.warehouse.catalog import find_column, split_name
-from crime_weather.wording import excerpt, some_of
+from crime_weather.flows.flights.schema import FULL_WAIT_TIMES
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.schema import INTERNAL, table_traits
+from crime_weather.lib.warehouse.catalog import find_column, split_name
+from crime_weather.lib.wording import excerpt, some_of
 
 # PostgreSQL cuts longer names short without a word.
 NAME_BYTES = 63
@@ -34,7 +34,7 @@ class Mapping(BaseModel):
             cause = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
         except ValueError as error:
             cause = str(error)
-        raise Stop(
+        raise DataError(
             f"{path}: it is not a mapping ({cause}). Write it as "
             '{"table": "data.waits", "columns": {"flight_id": "Flight"}}.'
         )
@@ -49,17 +49,19 @@ class Mapping(BaseModel):
         names = {}
         for given, published in picked.items():
             if not (found := find_column(given, joined)):
-                raise Stop(
+                raise DataError(
                     f"CW_FLIGHTS_MAPPING picks {excerpt(given)}, but the columns are "
                     f"{some_of(joined, 40)}."
                 )
             names[published] = found
         uses = Counter(name.casefold() for name in [*picked.values(), *INTERNAL])
         if (commonest := uses.most_common(1)[0])[1] > 1:
-            raise Stop(f"CW_FLIGHTS_MAPPING gives two columns the name {excerpt(commonest[0])}.")
+            raise DataError(
+                f"CW_FLIGHTS_MAPPING gives two columns the name {excerpt(commonest[0])}."
+            )
         for name in (*names, *self.target):
             if len(name.encode()) > NAME_BYTES:
-                raise Stop(
+                raise DataError(
                     f"The name {excerpt(name)} is longer than the limit of {NAME_BYTES} bytes. "
                     "Shorten it in the file or in CW_FLIGHTS_MAPPING."
                 )

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from crime_weather.flows.flights.lossless import as_type, lossless_type
 from crime_weather.flows.flights.mapping import Mapping
-from crime_weather.flows.flights.schemas import (
+from crime_weather.flows.flights.schema import (
     FLIGHT_INFO,
     KEY,
     WAIT_TIMES,
@@ -20,14 +20,14 @@ from crime_weather.flows.flights.transforms import (
     match_flights,
 )
 from crime_weather.flows.outcome import Outcome
-from crime_weather.frames import to_array, to_frame, to_table
-from crime_weather.schemas.columns import ORIGIN, Schema, arrow_schema, carried
+from crime_weather.lib.frames import to_array, to_frame, to_table
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import ORIGIN, Schema, arrow_schema, carried
+from crime_weather.lib.wording import counted
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
 from crime_weather.steps.inputs import read_clean
 from crime_weather.steps.publishing import publish_accounted, staged_content, tally
-from crime_weather.transforms.accounts import Account
-from crime_weather.wording import counted
 from crime_weather.workspace import Workspace
 
 
@@ -61,10 +61,10 @@ def full_wait_times(workspace: Workspace, asset: str) -> Outcome:
     manifest = cache.finish(Manifest, **made_from([waits.clean, flights.clean], staged))
 
     accounts = [
-        Account.of(waits.raw.rows, manifest.rows, tally(stage, waits.clean.issues)),
-        Account.of(
+        RowCounts.of(waits.raw.rows, manifest.rows, tally(stage, waits.clean.issues)),
+        RowCounts.of(
             flights.raw.rows, matches.flights_used, tally(stage, flight_issues), "joined"
-        ).proven(),
+        ).assert_balanced(),
     ]
     published = publish_accounted(
         workspace,

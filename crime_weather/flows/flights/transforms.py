@@ -8,19 +8,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.errors import Stop
-from crime_weather.flows.flights.schemas import KEY
-from crime_weather.frames import to_array, to_frame, to_table
-from crime_weather.schemas.audit import SUPERSEDED, UNMATCHED
-from crime_weather.schemas.columns import ORIGIN, ROW, SOURCE, Schema
-from crime_weather.transforms.cleansing import Cleansed, Cleansing
-from crime_weather.transforms.issues import all_entries, entries
-from crime_weather.transforms.values import parse_key
-from crime_weather.wording import excerpt
+from crime_weather.flows.flights.schema import KEY
+from crime_weather.lib.audit import SUPERSEDED, UNMATCHED
+from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
+from crime_weather.lib.cleaning.issues import all_entries, entries
+from crime_weather.lib.cleaning.values import parse_key
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_frame, to_table
+from crime_weather.lib.schema import ORIGIN, ROW, SOURCE, Schema
+from crime_weather.lib.wording import excerpt
 
 
-def clean_keyed(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleansed:
-    return Cleansing(text, schema, day_first, {KEY: parse_key}).finish()
+def clean_keyed(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleaned:
+    return Cleaner(text, schema, day_first, {KEY: parse_key}).finish()
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _refuse_differing(distinct: pd.DataFrame) -> None:
         return
     first, second = to_table(clashing[clashing[KEY] == clashing[KEY].iloc[0]][:2]).to_pylist()
     name = next(name for name in first if first[name] != second[name])
-    raise Stop(
+    raise DataError(
         f"Flight {excerpt(first[KEY])} is listed twice with different values: {name} is "
         f"{excerpt(str(first[name] or ''))} in {first[SOURCE]}, row {first[ROW]:,}, and "
         f"{excerpt(str(second[name] or ''))} in {second[SOURCE]}, row {second[ROW]:,}. "

@@ -2,10 +2,10 @@
 
 import re
 
-from crime_weather.errors import Stop
 from crime_weather.flows.taxi.distance import clean_trips
-from crime_weather.flows.taxi.schemas import FARE_FILES, FARES, TRIP_FILES, TRIPS
-from crime_weather.schemas.columns import table_traits
+from crime_weather.flows.taxi.schema import FARE_FILES, FARES, TRIP_FILES, TRIPS
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.schema import table_traits
 from crime_weather.steps.inputs import Input, read_clean
 from crime_weather.workspace import Workspace
 
@@ -27,7 +27,7 @@ def _each_once(given: Input) -> Input:
         stem = (named or [table.name])[-1].partition(".")[0]
         twin = seen.setdefault((stem, table.rows), table.name)
         if twin != table.name:
-            raise Stop(
+            raise DataError(
                 f"{twin} and {table.name} have one name and as many rows, so they look like one "
                 "file twice. Keep one of them, or rename the other."
             )

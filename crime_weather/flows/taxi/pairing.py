@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.flows.taxi.schemas import KEY, VENDOR_TOTALS
-from crime_weather.frames import to_array, to_frame, to_mask, to_table
-from crime_weather.schemas.audit import SUPERSEDED, UNMATCHED
-from crime_weather.schemas.columns import DATE, ORIGIN, arrow_schema
-from crime_weather.transforms.hashing import row_hashes
-from crime_weather.transforms.issues import all_entries, counted_entries, entries
+from crime_weather.flows.taxi.schema import KEY, VENDOR_TOTALS
+from crime_weather.lib.audit import SUPERSEDED, UNMATCHED
+from crime_weather.lib.cleaning.issues import all_entries, counted_entries, entries
+from crime_weather.lib.frames import to_array, to_frame, to_mask, to_table
+from crime_weather.lib.hashing import row_hashes
+from crime_weather.lib.schema import DATE, ORIGIN, arrow_schema
 
 TRIP_MEASURES = ["vendor_id", "passenger_count", "trip_time_in_secs", "trip_distance"]
 FARE_MEASURES = ["total_amount"]

@@ -8,19 +8,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.errors import Stop
 from crime_weather.flows.outcome import Outcome
 from crime_weather.flows.taxi import pairing
 from crime_weather.flows.taxi.inputs import read_fares, read_trips
-from crime_weather.flows.taxi.schemas import VENDOR_TOTALS, VENDOR_TOTALS_ISSUES
-from crime_weather.frames import to_frame, to_table
-from crime_weather.schemas.columns import INTEGER
+from crime_weather.flows.taxi.schema import VENDOR_TOTALS, VENDOR_TOTALS_ISSUES
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_frame, to_table
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import INTEGER
+from crime_weather.lib.wording import counted
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
 from crime_weather.steps.inputs import Input
 from crime_weather.steps.publishing import publish_accounted, staged_content, tally
-from crime_weather.transforms.accounts import Account
-from crime_weather.wording import counted
 from crime_weather.workspace import Workspace
 
 # Trips and fares together. It bounds the memory that pairing takes, however many months there are.
@@ -55,7 +55,7 @@ def taxi_vendor_totals(workspace: Workspace, asset: str) -> Outcome:
 
     sums = to_frame(stage.read_all([days.parts[0] for days in paired]))
     if sums.empty:
-        raise Stop(
+        raise DataError(
             f"No trip in {trips.files} has a fare in {fares.files}. Get both for the same month."
         )
     trip_issues = trips.clean.issues + [part for days in paired for part in days.trip_issues]
@@ -64,9 +64,9 @@ def taxi_vendor_totals(workspace: Workspace, asset: str) -> Outcome:
     staged = Staged(parts=totals, issues=trip_issues + fare_issues)
     manifest = cache.finish(Manifest, **made_from([trips.clean, fares.clean], staged))
     of_trips, of_fares = (
-        Account.of(
+        RowCounts.of(
             given.raw.rows, int(sums["pairs"].sum()), tally(stage, issues), "paired"
-        ).proven()
+        ).assert_balanced()
         for given, issues in [(trips, trip_issues), (fares, fare_issues)]
     )
     published = publish_accounted(

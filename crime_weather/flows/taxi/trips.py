@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from crime_weather.errors import Stop
 from crime_weather.flows.outcome import Outcome
 from crime_weather.flows.taxi.inputs import read_trips
-from crime_weather.flows.taxi.schemas import TRIPS_ISSUES
-from crime_weather.outputs.delivery import Delivery
-from crime_weather.outputs.folders import open_folder
-from crime_weather.outputs.formats import write_rows
+from crime_weather.flows.taxi.schema import TRIPS_ISSUES
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.outputs.delivery import Delivery
+from crime_weather.lib.outputs.folders import open_folder
+from crime_weather.lib.outputs.formats import write_rows
+from crime_weather.lib.row_counts import RowCounts
 from crime_weather.staging import Manifest, Part, Stage, Staged, digest
 from crime_weather.steps.cache import Cache, made_from
 from crime_weather.steps.publishing import publish_accounted, staged_content, tally
-from crime_weather.transforms.accounts import Account
 from crime_weather.workspace import Workspace
 
 
@@ -20,7 +20,7 @@ def taxi_trips(workspace: Workspace, asset: str) -> Outcome:
     """Each trip with its straight-line distance, written as Parquet or CSV."""
     settings = workspace.settings
     if settings.taxi_output and workspace.falls_back_on_sample("taxi_source"):
-        raise Stop("The made-up sample does not go to CW_TAXI_OUTPUT. Set CW_TAXI_SOURCE.")
+        raise DataError("The made-up sample does not go to CW_TAXI_OUTPUT. Set CW_TAXI_SOURCE.")
     trips = read_trips(workspace)
     cache, parts = Cache(workspace, asset), trips.clean.parts
     groups = [parts] if settings.taxi_one_file else [[part] for part in parts]
@@ -32,7 +32,7 @@ def taxi_trips(workspace: Workspace, asset: str) -> Outcome:
     stage = cache.stage
     manifest = cache.finish(Manifest, **made_from([trips.clean], trips.clean))
     written = sum(file.rows for file in files)
-    account = Account.of(manifest.rows_read, written, tally(stage, manifest.issues))
+    account = RowCounts.of(manifest.rows_read, written, tally(stage, manifest.issues))
     folder = open_folder(settings.taxi_output or str(workspace.folder / asset), settings)
     published = publish_accounted(
         workspace,

@@ -1,0 +1,1 @@
+"""The main job, with a folder for each subject."""

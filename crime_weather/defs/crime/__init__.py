@@ -1,0 +1,1 @@
+"""The crimes: their source, schema and rules."""

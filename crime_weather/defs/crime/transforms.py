@@ -1,0 +1,83 @@
+"""Cleans a batch of crimes."""
+
+from datetime import date
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
+from crime_weather.lib.cleaning.dates import parse_moments
+from crime_weather.lib.cleaning.values import (
+    parse_key,
+    parse_text,
+    per_distinct,
+)
+from crime_weather.lib.frames import to_array, to_mask, to_series
+from crime_weather.lib.schema import INTEGER, TEXT
+
+RENAMED_TYPES = {
+    "CRIM SEXUAL ASSAULT": "CRIMINAL SEXUAL ASSAULT",
+    "NON - CRIMINAL": "NON-CRIMINAL",
+}
+_DEGREES = r"-?\d+[.,]?\d*"
+_POINT = (
+    rf"(?i)^[,\s]*(?P<wkt>point)?\s*"
+    rf"\(\s*(?P<first>{_DEGREES})[,;\s]+(?P<second>{_DEGREES})\s*\)\s*$"
+)
+
+
+def clean_crimes(text: pd.DataFrame, day_first: bool, tomorrow: date) -> Cleaned:
+    if "Location" in text:
+        text = text.assign(**_coordinates(to_array(text["Location"]).fill_null("")))
+    occurred = parse_moments(to_array(text["Date"]).fill_null(""), day_first)
+    parsers = {"Date": lambda _: occurred.day, "IUCR": _parse_iucr, "Primary Type": _parse_type}
+    batch = Cleaner(text, CRIME, day_first, parsers)
+    batch.reject(to_mask(pc.greater(occurred.day, tomorrow)), "Date", "after_tomorrow")
+    return batch.finish(
+        {
+            "Year": pc.year(occurred.day).cast(INTEGER),
+            "Month": pc.month(occurred.day).cast(INTEGER),
+            "Day": pc.day(occurred.day).cast(INTEGER),
+            "Time of Crime": occurred.time,
+            "Location": _location(batch.values["Latitude"], batch.values["Longitude"]),
+        }
+    )
+
+
+@per_distinct
+def _parse_iucr(text: pa.Array) -> pa.Array:
+    """Puts back the zero that a spreadsheet took off."""
+    code = pc.ascii_upper(parse_key(text))
+    return pc.if_else(pc.match_substring_regex(code, r"^\d"), pc.utf8_lpad(code, 4, "0"), code)
+
+
+@per_distinct
+def _parse_type(text: pa.Array) -> pa.Array:
+    names = pc.utf8_upper(parse_text(text)).to_pylist()
+    return pa.array([RENAMED_TYPES.get(name, name) for name in names], TEXT)
+
+
+def _coordinates(location: pa.Array) -> dict[str, pd.Series]:
+    """The text of each coordinate in `(latitude, longitude)` or `POINT (longitude latitude)`."""
+    point = pc.extract_regex(location, _POINT)
+    first, second = pc.struct_field(point, "first"), pc.struct_field(point, "second")
+    swapped = pc.not_equal(pc.struct_field(point, "wkt"), "")
+    # What is not a point stays as it is, to be noted as unreadable.
+    return {
+        "Latitude": to_series(pc.coalesce(pc.if_else(swapped, second, first), location)),
+        "Longitude": to_series(pc.coalesce(pc.if_else(swapped, first, second), location)),
+    }
+
+
+def _location(latitude: pa.Array, longitude: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise("(", _spell(latitude), ", ", _spell(longitude), ")", "")
+
+
+def _spell(degrees: pa.Array) -> pa.Array:
+    digits = degrees.cast(TEXT)
+    whole = pc.equal(degrees, pc.trunc(degrees))
+    if not whole.true_count:
+        return digits
+    return pc.if_else(whole, pc.binary_join_element_wise(digits, ".0", ""), digits)

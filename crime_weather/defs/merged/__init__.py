@@ -1,0 +1,1 @@
+"""The published table of crimes with their weather."""

@@ -1,0 +1,42 @@
+"""Counts crimes by day, and gives each day its calendar and weather."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.defs.report.schema import DAILY, DAILY_WEATHER
+from crime_weather.lib.frames import to_frame, to_table
+from crime_weather.lib.schema import arrow_schema
+
+WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_COUNTS = ["crimes", "arrests", "domestic"]
+
+
+def count_days(crimes: pd.DataFrame) -> pd.DataFrame:
+    days = to_table(crimes).group_by("Date", use_threads=False)
+    counts = days.aggregate([("Date", "count"), ("Arrest", "sum"), ("Domestic", "sum")])
+    return to_frame(counts.rename_columns(["Date", *_COUNTS]))
+
+
+def daily_rows(counts: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
+    """`counts` may have a day several times. Days without weather go, as in the merged table."""
+    # Not at the top, so that a run without this asset does not wait for it.
+    import holidays
+
+    totals = to_table(counts).group_by("Date").aggregate([(name, "sum") for name in _COUNTS])
+    days = totals.rename_columns(["Date", *_COUNTS]).join(
+        to_table(weather[["datetime", *DAILY_WEATHER]]), "Date", "datetime", join_type="inner"
+    )
+    days = days.sort_by("Date")
+    federal = holidays.country_holidays("US", categories="government", language="en_US")
+    names = pa.array(map(federal.get, days["Date"].to_pylist()), pa.string())
+    weekday = pc.day_of_week(days["Date"])
+    columns = {name: days[name] for name in days.column_names} | {
+        "year": pc.year(days["Date"]),
+        "month": pc.month(days["Date"]),
+        "weekday": pc.add(weekday, 1),
+        "weekday_name": pa.array(WEEKDAYS).take(weekday),
+        "is_holiday": names.is_valid(),
+        "holiday": names,
+    }
+    return to_frame(pa.table(columns).select(list(DAILY.columns)).cast(arrow_schema(DAILY)))

@@ -1,0 +1,1 @@
+"""The daily weather: its source, schema and rules."""

@@ -1,0 +1,99 @@
+"""A day's weather, as read and as cleaned."""
+
+from functools import partial
+
+import pandas as pd
+from pandera.pandas import Check
+
+from crime_weather.lib.schema import (
+    DATE,
+    DECIMAL,
+    DOUBLE,
+    TEXT,
+    between,
+    column,
+    not_negative,
+    table,
+)
+
+TEMPERATURES = ("tempmax", "tempmin", "temp")
+# Well beyond Chicago's records, which are -33 and 43 degrees Celsius.
+POSSIBLE_DEGREES = {"C": (-45, 50), "F": (-49, 122)}
+
+
+def is_possible(days: pd.DataFrame, temperature: str) -> pd.Series:
+    lowest, highest = (
+        days["temp_unit"].map({unit: span[end] for unit, span in POSSIBLE_DEGREES.items()})
+        for end in (0, 1)
+    )
+    degrees = days[temperature].astype("float64")
+    return degrees.isna() | degrees.between(lowest.astype("float64"), highest.astype("float64"))
+
+
+def minimum_is_lowest(days: pd.DataFrame) -> pd.Series:
+    return (days["tempmin"] <= days["tempmax"]).fillna(True).astype(bool)
+
+
+WEATHER_READINGS = table(
+    "weather",
+    "The rows of the weather files, typed, before their unit is known.",
+    {
+        "name": column(TEXT, "The place or station that the weather is for."),
+        "datetime": column(DATE, "The day of the weather.", required=True, aliases=("DATE",)),
+        "tempmax": column(
+            DECIMAL,
+            "The day's highest temperature, in temp_unit.",
+            aliases=("Maximum Temperature", "maxt", "TMAX"),
+        ),
+        "tempmin": column(
+            DECIMAL,
+            "The day's lowest temperature, in temp_unit.",
+            aliases=("Minimum Temperature", "mint", "TMIN"),
+        ),
+        "temp": column(
+            DECIMAL, "The day's mean temperature, in temp_unit.", aliases=("Temperature", "TAVG")
+        ),
+        "conditions": column(TEXT, "The weather in a few words."),
+        "description": column(TEXT, "The weather in a sentence.", length=400),
+        "precip": column(
+            DOUBLE,
+            "Rain and melted snow, in the source's unit: millimetres or inches.",
+            not_negative(),
+            aliases=("Precipitation", "PRCP"),
+        ),
+        "snow": column(DOUBLE, "New snow, in the source's unit.", not_negative()),
+        "humidity": column(
+            DOUBLE, "Relative humidity in percent.", between(0, 100), aliases=("Relative Humidity",)
+        ),
+        "windspeed": column(
+            DOUBLE,
+            "In the source's unit: Visual Crossing's highest hour, or NOAA's daily mean.",
+            not_negative(),
+            aliases=("wspd", "AWND"),
+        ),
+    },
+    needs_one_of=TEMPERATURES,
+    read_whole=True,
+)
+
+WEATHER = table(
+    "formatted_weather",
+    "One row for each day with weather, typed and cleaned.",
+    {
+        **WEATHER_READINGS.columns,
+        "temp_unit": column(
+            TEXT,
+            "The unit of the temperatures.",
+            Check.isin(list(POSSIBLE_DEGREES), name="unknown_unit", description="C or F"),
+            required=True,
+            made_from=TEMPERATURES,
+            length=1,
+        ),
+    },
+    *(
+        Check(partial(is_possible, temperature=name), name="impossible_temperature")
+        for name in TEMPERATURES
+    ),
+    Check(minimum_is_lowest, name="minimum_above_maximum"),
+    key=["datetime"],
+)

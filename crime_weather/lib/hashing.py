@@ -1,0 +1,22 @@
+"""Hashes rows, to compare them without holding them."""
+
+from functools import cache
+
+import duckdb
+import pyarrow as pa
+
+from crime_weather.lib.frames import to_array
+
+
+def row_hashes(rows: pa.Table) -> pa.Array:
+    """64 bits for each row. They may change with DuckDB's version, as the staged parts' keys do."""
+    # Arrow has no row hash, and pandas' goes through Python objects.
+    with _in_memory().cursor() as cursor:
+        cursor.register("incoming", rows.__arrow_c_stream__())
+        hashed = cursor.sql("SELECT hash(hash(*COLUMNS(*))) FROM incoming")
+        return to_array(hashed.to_arrow_table().column(0))
+
+
+@cache
+def _in_memory() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})

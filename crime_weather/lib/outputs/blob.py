@@ -1,0 +1,47 @@
+"""An output folder in Blob Storage. A draft is a blob's uncommitted blocks."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from azure.storage.blob import BlobBlock, ContainerClient
+
+from crime_weather.lib.readers.limits import MB
+from crime_weather.lib.sources.blob import QUICKLY, BlobFolder
+
+BLOCK_BYTES = 8 * MB
+
+
+@dataclass(frozen=True)
+class BlobOutput(BlobFolder):
+    _blocks: dict[str, list[BlobBlock]] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.address
+
+    def names(self) -> list[str]:
+        prefix = self._blob("")
+        blobs = self.call(
+            lambda c: list(c.list_blob_names(name_starts_with=prefix or None, **QUICKLY))
+        )
+        return [blob.removeprefix(prefix) for blob in blobs]
+
+    def draft(self, name: str, content: Path) -> None:
+        def send(block: BlobBlock, data: bytes, container: ContainerClient) -> None:
+            container.get_blob_client(self._blob(name)).stage_block(block.id, data, **QUICKLY)
+
+        blocks = self._blocks[name] = []
+        with content.open("rb") as file:
+            while data := file.read(BLOCK_BYTES):
+                blocks.append(BlobBlock(f"{len(blocks):06}"))
+                self.call(partial(send, blocks[-1], data))
+
+    def commit(self, name: str) -> None:
+        blob, blocks = self._blob(name), self._blocks[name]
+        self.call(lambda c: c.get_blob_client(blob).commit_block_list(blocks, **QUICKLY))
+
+    def delete(self, name: str) -> None:
+        self.call(lambda container: container.delete_blob(self._blob(name), **QUICKLY))
+
+    def _blob(self, name: str) -> str:
+        return f"{self.path}/{name}" if self.path else name

@@ -1,0 +1,56 @@
+"""Writes rows as a Parquet or CSV file."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from crime_weather.lib.frames import to_array
+from crime_weather.lib.schema import ORIGIN, TEXT, TIMESTAMP
+
+# Room for all of a month's drivers, which Arrow's default is not.
+DICTIONARY_BYTES = 4 * 2**20
+# What a spreadsheet would run. A negative number is not that.
+_FORMULA = r"^([=+@\t\r]|-.*[^\d.])"
+
+
+def write_rows(batches: Iterator[pa.Table], format: str, path: Path) -> int:
+    """Returns the number of rows written."""
+    batches = (batch.drop_columns(ORIGIN) for batch in batches)
+    if format == "csv":
+        batches = map(_for_spreadsheets, batches)
+    first, rows = next(batches), 0
+    with _writer(format, path, first.schema) as writer:
+        for batch in chain([first], batches):
+            writer.write_table(batch)
+            rows += len(batch)
+    return rows
+
+
+def _writer(format: str, path: Path, layout: pa.Schema) -> pa.ipc.RecordBatchFileWriter:
+    if format == "csv":
+        return pyarrow.csv.CSVWriter(str(path), layout)
+    # Times and coordinates seldom repeat, so a dictionary of them is wasted work.
+    repeating = [f.name for f in layout if f.type == TEXT or pa.types.is_integer(f.type)]
+    return pyarrow.parquet.ParquetWriter(
+        path, layout, use_dictionary=repeating, dictionary_pagesize_limit=DICTIONARY_BYTES
+    )
+
+
+def _for_spreadsheets(batch: pa.Table) -> pa.Table:
+    def spelled(column: pa.Array) -> pa.Array:
+        if column.type == TIMESTAMP:
+            return column.cast(pa.timestamp("s"))
+        return _as_text(column) if column.type == TEXT else column
+
+    names = _as_text(pa.array(batch.column_names)).to_pylist()
+    return pa.table([spelled(to_array(column)) for column in batch.columns], names=names)
+
+
+def _as_text(text: pa.Array) -> pa.Array:
+    """An apostrophe in front keeps a formula from running."""
+    return pc.replace_substring_regex(text, _FORMULA, r"'\1", max_replacements=1)

@@ -1,0 +1,1 @@
+"""Read a file as batches of text, whatever it was saved as."""

@@ -1,0 +1,87 @@
+"""Turns a batch of cells, from any kind of file, into the records that count."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.lib.frames import to_mask
+from crime_weather.lib.readers.header import Header, simplified
+from crime_weather.lib.schema import MALFORMED, TEXT
+
+_PADDING = ' \t"\ufeff\x1a'
+
+
+class BrokenRecord(Exception):
+    """Reading cannot go on past this record. `row` counts within its batch."""
+
+    def __init__(self, cause: str, row: int | None = None) -> None:
+        super().__init__(cause, row)
+        self.cause, self.row = cause, row
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A file, an archive's member or a sheet. Its batches can be read on any thread."""
+
+    name: str
+    header: Header
+    batches: Iterator[Callable[[], pa.Table]]
+
+
+def to_records(
+    cells: pa.Table, header: Header, malformed: Mapping[int, str] | None = None
+) -> pa.Table:
+    """One row for each record, under the schema's names.
+
+    `malformed` holds the text of records that are not in `cells`, by their position among all.
+    Empty rows and repeats of the header are no records.
+    """
+    malformed = malformed or {}
+    records = pa.table({name: cells.column(at) for name, at in header.columns.items()})
+    fillers = _filler_rows(cells, header)
+    if not malformed and not len(fillers):
+        return records.append_column(MALFORMED, pa.nulls(len(records), TEXT))
+    is_malformed = np.zeros(len(cells) + len(malformed), bool)
+    is_malformed[list(malformed)] = True
+    counts = np.ones(len(is_malformed), bool)
+    counts[np.flatnonzero(~is_malformed)[fillers]] = False
+    counts[[at for at, text in malformed.items() if not text.strip(_PADDING + ",;|")]] = False
+
+    def positions(among: np.ndarray) -> pa.Array:
+        return pa.array((np.cumsum(among) - 1)[counts], mask=~among[counts])
+
+    texts = pa.array(malformed.values(), TEXT).take(positions(is_malformed))
+    return records.take(positions(~is_malformed)).append_column(MALFORMED, texts)
+
+
+def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
+    """The rows that hold nothing but blanks, or this header again."""
+    names = {"", *header.spellings}
+    for cell in (*header.cells, *header.spellings.values()):
+        names |= {cell.lower(), cell.lower().replace(" ", "_"), simplified(cell)}
+    known = pa.array(names, TEXT)
+
+    def among_known(text: pa.ChunkedArray) -> pa.Array:
+        return pc.is_in(pc.ascii_lower(pc.utf8_trim(text.fill_null(""), _PADDING)), known)
+
+    # One column rules out nearly every row, so the others are looked at in few.
+    rows = np.flatnonzero(to_mask(among_known(cells.column(min(header.columns.values())))))
+    if not len(rows):
+        return rows
+    columns = [pc.utf8_trim(column.fill_null(""), _PADDING) for column in cells.take(rows).columns]
+    filled = np.array([to_mask(pc.not_equal(column, "")) for column in columns])
+    named = (filled & [to_mask(among_known(column)) for column in columns]).sum(axis=0)
+    fillers, own_meaning = filled.sum(axis=0) == 0, header.meaning(header.cells)
+    for index in np.flatnonzero(named >= min(2, len(header.columns))):
+        meaning = header.meaning(column[index].as_py() for column in columns)
+        if any(meaning[at] != own_meaning[at] for at in header.columns.values()):
+            raise BrokenRecord(
+                "a second header has other columns, or has them in another order. "
+                "Keep the files that were joined here apart, in one folder.",
+                int(rows[index]) + 1,
+            )
+        fillers[index] = True
+    return rows[fillers]

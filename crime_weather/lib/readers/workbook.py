@@ -1,0 +1,116 @@
+"""Reads the sheets of an Excel workbook as text."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from typing import BinaryIO
+from zipfile import ZipFile
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.readers import limits
+from crime_weather.lib.readers.header import Header, NoHeader, find_header
+from crime_weather.lib.readers.parquet import BYTES_PER_CELL
+from crime_weather.lib.readers.records import TextTable, to_records
+from crime_weather.lib.schema import TEXT, Schema
+from crime_weather.lib.wording import excerpt
+
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_NUMERIC_DATE = re.compile(r"\s*\d\d?[-/.]\d\d?[-/.]\d\d")
+
+
+def read_workbook(
+    name: str, file: BinaryIO, schema: Schema, batch_bytes: int
+) -> Iterator[TextTable | str]:
+    """Yields each sheet that holds the table, and the name of each other one."""
+    _check_oversize(name, ZipFile(file))
+    file.seek(0)
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+        sheets = {
+            title: workbook.get_sheet_by_name(title, load_merged_cells=False)
+            for title in workbook.sheet_names
+        }
+    except CalamineError as error:
+        raise DataError(f"{name}: the workbook is damaged ({error}). Save it again.") from None
+    labels = {name if len(sheets) == 1 else f"{name}/{title}": s for title, s in sheets.items()}
+    headers, refusals = {}, []
+    for label, sheet in labels.items():
+        top = enumerate(sheet.to_python(nrows=limits.ROWS_ABOVE_HEADER + 1), 1)
+        try:
+            headers[label] = find_header(label, ((list(map(_text, r)), n) for n, r in top), schema)
+        except NoHeader as refusal:
+            refusals.append(refusal)
+    if not headers:
+        raise refusals[0]
+    fullest = max(len(header.columns) for header, _ in headers.values())
+    for label, sheet in labels.items():
+        header, start = headers.get(label, (None, 0))
+        # A sheet with few of the columns is a summary of another, such as a pivot table.
+        if header and len(header.columns) > fullest / 2:
+            rows = sheet.to_python()[start:]
+            yield TextTable(label, header, _batches(label, rows, header, batch_bytes))
+        else:
+            yield label
+
+
+def _check_oversize(name: str, archive: ZipFile) -> None:
+    members = archive.infolist()
+    most = limits.most_unpacked(sum(member.compress_size for member in members))
+    limits.check_unpacked(name, sum(m.file_size for m in members), min(most, limits.WORKBOOK_BYTES))
+    for member in members:
+        # A sheet is held as a full grid, so one cell in a far corner would take all memory.
+        with archive.open(member) as xml:
+            corner = _LAST_CELL.search(xml.read(4096))
+        if corner:
+            columns = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+            if columns * int(corner[2]) > limits.SHEET_CELLS:
+                raise DataError(
+                    f"{name}: a sheet reaches to cell {b''.join(corner.groups()).decode()}, over "
+                    f"the limit of {limits.SHEET_CELLS:,} cells. Save the table as CSV."
+                )
+
+
+def _batches(
+    name: str, rows: Sequence[Sequence[object]], header: Header, batch_bytes: int
+) -> Iterator[Callable[[], pa.Table]]:
+    columns = [_column_text(name, cells) for cells in zip(*rows, strict=True)]
+    size = max(1, batch_bytes // (BYTES_PER_CELL * len(header.cells)))
+    for start in range(0, len(rows), size):
+        cells = pa.table([column.slice(start, size) for column in columns], names=header.cells)
+        yield partial(to_records, cells, header)
+
+
+def _column_text(name: str, cells: Sequence[object]) -> pa.Array:
+    kinds = set(map(type, cells))
+    if date in kinds or datetime in kinds:
+        _check_half_converted(name, cells)
+    if datetime in kinds:
+        # A cell at midnight looks like a date alone, but not among cells that have times.
+        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
+    return pa.array(cells if kinds == {str} else map(_text, cells), TEXT)
+
+
+def _check_half_converted(name: str, cells: Sequence[object]) -> None:
+    """Excel set to the other date order swaps the dates it can, and leaves the rest as text."""
+    if any(isinstance(cell, date) and cell.day > 12 for cell in cells):
+        return
+    for cell in cells:
+        if isinstance(cell, str) and _NUMERIC_DATE.match(cell):
+            raise DataError(
+                f"{name}: Excel made dates of some values and left others, such as "
+                f"{excerpt(cell)}, as text, so it has probably swapped day and month. "
+                "Use the CSV file that the workbook was made from."
+            )
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    if isinstance(cell, datetime):
+        # Excel stores a fraction of a day, which can fall just short of the second.
+        return str((cell + timedelta(milliseconds=5)).replace(microsecond=0))
+    return str(cell)

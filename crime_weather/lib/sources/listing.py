@@ -1,0 +1,105 @@
+"""What every kind of source has in common: named files, each with a version."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from natsort import natsort_keygen, ns
+
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.wording import some_of
+
+_TEXT_SUFFIXES = {".csv", ".tsv", ".psv", ".tab", ".txt"}
+TABLE_SUFFIXES = _TEXT_SUFFIXES | {".gz", ".zip", ".parquet", ".xlsx", ".xlsm"}
+# Data that cannot be read. Skipping it as a stray would lose its rows, so it stops the run.
+UNREADABLE_SUFFIXES = {".xls", ".xlsb", ".ods", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tgz"}
+_STRAY_NAME = re.compile(r"\.|~\$|__MACOSX|readme|licen[cs]e", re.IGNORECASE)
+_natural = natsort_keygen(alg=ns.IGNORECASE | ns.PATH)
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    name: str  # Unique within its source, and short.
+    location: str
+    version: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[SourceFile]
+    skipped: list[str]
+
+
+class Source(ABC):
+    # Whether a sensor can watch it. A feed's mirror changes only when a run refreshes it.
+    is_watchable = True
+    # The unit of its temperatures, where the source itself says.
+    temp_unit: str | None = None
+
+    def refresh(self) -> None:  # noqa: B027
+        """Fetches what is new, if the source has to be asked for it."""
+
+    @abstractmethod
+    def list(self) -> Listing:
+        """The files as they are now, in the order to read them. Stops if there are none."""
+
+    @abstractmethod
+    def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
+        """This version of the file, to be read whole."""
+
+    def glance(self) -> Iterator[tuple[SourceFile, AbstractContextManager[BinaryIO]]]:
+        """Each file, to read a little of it without downloading or keeping it."""
+        return ((file, self.open(file)) for file in self.list().files)
+
+    def forget_all_but(self, listing: Listing) -> None:  # noqa: B027
+        """Deletes the copies that the source keeps of other files, if it keeps any."""
+
+
+def is_refused_url(address: str) -> bool:
+    """Only `az://` is read or written, and credentials have settings of their own."""
+    return "://" in address and (not address.startswith("az://") or "sig=" in address)
+
+
+def is_stray(name: str) -> bool:
+    path = PurePosixPath(name)
+    is_data = path.suffix.lower() in TABLE_SUFFIXES | UNREADABLE_SUFFIXES
+    return not is_data or any(_STRAY_NAME.match(part) for part in path.parts)
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    return sorted(sorted(names), key=_natural)
+
+
+def pick_tables(source: str, names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Splits the names in a folder or archive into tables, in order, and strays."""
+    names = in_natural_order(names)
+    tables, strays = [n for n in names if not is_stray(n)], [n for n in names if is_stray(n)]
+    if not tables:
+        holds = f"only {some_of(strays)}" if strays else "no files"
+        raise DataError(
+            f"{source}: it holds {holds}. Tables must end in {', '.join(sorted(TABLE_SUFFIXES))}."
+        )
+    return tables, strays
+
+
+class Glance(Source):
+    """Another source, for reading a little of each file without downloading or keeping it."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.temp_unit = source, source.temp_unit
+
+    def list(self) -> Listing:
+        return Listing([*self._openings], [])
+
+    def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
+        return self._openings[file]
+
+    @cached_property
+    def _openings(self) -> dict[SourceFile, AbstractContextManager[BinaryIO]]:
+        return dict(self._source.glance())

@@ -1,0 +1,23 @@
+"""Spares every command about a second of Python's garbage collection."""
+
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def frozen_imports() -> Iterator[None]:
+    """What is imported lives until the process ends, so searching it for garbage finds none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+# The system takes the memory back at once, where Python would free each object in turn.
+atexit.register(gc.freeze)

@@ -1,0 +1,127 @@
+"""What the publish protocol needs from a database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from ipaddress import ip_address
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlalchemy.schema import CreateTable
+
+from crime_weather.lib import schema as columns
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.schema import Traits
+from crime_weather.lib.settings import Settings
+from crime_weather.lib.warehouse.catalog import count_rows
+
+SqlType = sa.types.TypeEngine[Any]
+
+# One lock for the database, since all flows share the tables of loads and fingerprints.
+LOCK_NAME = "crime-weather"
+ROWS_PER_FETCH = 50_000
+RIGHTS_REMEDY = "The login needs the right to create tables, and to own the schema."
+
+_IS_IDENTITY = (
+    "SELECT COUNT(*) FROM INFORMATION_SCHEMA.COLUMNS "
+    "WHERE TABLE_SCHEMA = :schema AND TABLE_NAME = :name AND COLUMN_NAME = :column AND ({})"
+)
+_SQL_TYPES: dict[pa.DataType, SqlType] = {
+    columns.TEXT: sa.Text(),
+    columns.BOOLEAN: sa.Boolean(),
+    columns.INTEGER: sa.Integer(),
+    columns.BIGINT: sa.BigInteger(),
+    columns.DOUBLE: sa.Double(),
+    columns.DATE: sa.Date(),
+    columns.TIME: sa.Time(),
+    columns.TIMESTAMP: sa.DateTime(),
+}
+
+
+class Backend(ABC):
+    # What the driver raises where it is called without SQLAlchemy.
+    errors: tuple[type[BaseException], ...]
+    # Whether a row of INFORMATION_SCHEMA.COLUMNS is a column that the database numbers itself.
+    identity_test = "IS_IDENTITY = 'YES' OR COLUMN_DEFAULT IS NOT NULL"
+
+    def __init__(self, url: sa.URL, settings: Settings) -> None:
+        self.url, self.settings = url, settings
+
+    def __str__(self) -> str:
+        """Without credentials, which can also be in the query."""
+        return self.url.set(query={}).render_as_string(hide_password=True)
+
+    @property
+    def exists(self) -> bool:
+        """False only for a database that connecting would create."""
+        return True
+
+    def connect(self) -> sa.Connection:
+        return sa.create_engine(self.url, poolclass=sa.NullPool).connect()
+
+    @abstractmethod
+    def connect_to_read(self, query: str | None) -> sa.Connection:
+        """A connection on which a user's query, if there is one, cannot change the database."""
+
+    @abstractmethod
+    def explain(self, error: BaseException) -> DataError:
+        """A driver's error as a stop with its remedy, or as a passing fault."""
+
+    @abstractmethod
+    def lock(self, connection: sa.Connection) -> None:
+        """Keeps other runs out until the transaction ends."""
+
+    @abstractmethod
+    def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
+        """Adds the rows to the table, within the connection's transaction."""
+
+    def prepare(
+        self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
+    ) -> Callable[[], object]:
+        """Does what it can before any real table is touched, and returns the rest.
+
+        Where readers see a snapshot, a long load does not hold them up, so all of it can wait.
+        """
+        return partial(self.load, connection, table, batches)
+
+    def stage(
+        self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
+    ) -> sa.Table:
+        """A temporary table with the columns of `table`, filled with the batches."""
+        columns = (sa.Column(column.name, column.type, quote=True) for column in table.columns)
+        staging = self.temporary_table(f"incoming_{uuid4().hex}", *columns)
+        connection.execute(CreateTable(staging))
+        self.load(connection, staging, batches)
+        arrived = count_rows(connection, staging)
+        if arrived != rows:
+            raise DataError(f"Only {arrived:,} of the {rows:,} rows for {table.fullname} arrived.")
+        return staging
+
+    def read(self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema) -> pa.Table:
+        batches = [layout.empty_table()]
+        for rows in connection.execute(query).partitions(ROWS_PER_FETCH):
+            columns = [pa.array(values) for values in zip(*rows, strict=True)]
+            batches.append(pa.table(columns, names=layout.names).cast(layout))
+        return pa.concat_tables(batches)
+
+    def temporary_table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
+        return sa.Table(name, sa.MetaData(), *columns, prefixes=["TEMPORARY"])
+
+    def is_identity(self, connection: sa.Connection, table: sa.Table, column: str) -> bool:
+        names = {"schema": table.schema, "name": table.name, "column": column}
+        return bool(connection.scalar(sa.text(_IS_IDENTITY.format(self.identity_test)), names))
+
+    def sql_type(self, column: Traits) -> SqlType:
+        if pa.types.is_decimal(column.type):
+            return sa.Numeric(column.type.precision, column.type.scale)
+        return _SQL_TYPES[column.type]
+
+
+def is_this_machine(url: sa.URL) -> bool:
+    host = str(url.query.get("host") or url.host or "localhost").partition("\\")[0]
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() in ("localhost", ".", "(local)") or host.startswith("/")

@@ -1,0 +1,89 @@
+"""Reaches the database that the settings name."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.retries import with_retries
+from crime_weather.lib.settings import DEFAULT_DATABASE_URL, Settings
+from crime_weather.lib.warehouse.backend import Backend
+
+T = TypeVar("T")
+
+
+class Warehouse:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.backend = _backend(settings.database_url.get_secret_value(), settings)
+
+    def __str__(self) -> str:
+        return str(self.backend)
+
+    @property
+    def is_default(self) -> bool:
+        return self.backend.url == _backend(DEFAULT_DATABASE_URL, self.settings).url
+
+    def transact(self, work: Callable[[sa.Connection], T], commit: bool = True) -> T:
+        """Does the work under the lock, all or nothing, and anew after a passing fault."""
+
+        def attempt() -> T:
+            with self.backend.connect() as connection:
+                self.backend.lock(connection)
+                result = work(connection)
+                if commit:
+                    connection.commit()
+                return result
+
+        return self._with_retries(attempt)
+
+    def read(self, work: Callable[[sa.Connection], T], query: str | None = None) -> T:
+        """Does work that only reads. If it runs a user's `query`, that is held to the same."""
+
+        def attempt() -> T:
+            with self.backend.connect_to_read(query) as connection:
+                return work(connection)
+
+        return self._with_retries(attempt)
+
+    def _with_retries(self, attempt: Callable[[], T]) -> T:
+        errors: tuple[type[BaseException], ...] = (sa.exc.DBAPIError, *self.backend.errors)
+
+        def explained() -> T:
+            try:
+                return attempt()
+            except errors as error:
+                stop = self.backend.explain(getattr(error, "orig", error))
+                stop.args = (self.settings.without_secrets(f"Database {self}: {stop}"),)
+                raise stop from None
+
+        return with_retries(explained, self.settings.retry_wait_seconds)
+
+
+def _backend(address: str, settings: Settings) -> Backend:
+    """Imports only the driver that is needed."""
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        raise DataError(f"CW_DATABASE_URL is not a URL such as {DEFAULT_DATABASE_URL}.") from None
+    # The rest of such a password would be taken for the host, and shown.
+    if "@" in (url.host or "") or re.search(r"://[^:/]*:[^@]*@[^=]*@", address):
+        raise DataError("CW_DATABASE_URL has an @ in its password. Write it as %40.")
+    if url.drivername == "duckdb":
+        from crime_weather.lib.warehouse.duckdb_file import DuckDB
+
+        return DuckDB(url, settings)
+    if url.drivername in ("mssql", "mssql+pymssql"):
+        from crime_weather.lib.warehouse.sql_server import SqlServer
+
+        return SqlServer(url, settings)
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        from crime_weather.lib.warehouse.postgres import Postgres
+
+        return Postgres(url, settings)
+    raise DataError(
+        "CW_DATABASE_URL must start with duckdb://, mssql+pymssql:// or postgresql+psycopg://, "
+        f"not {url.drivername}://."
+    )

@@ -1,0 +1,104 @@
+"""The embedded DuckDB database."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import sqlalchemy as sa
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
+
+from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.settings import Settings
+from crime_weather.lib.sources.listing import TABLE_SUFFIXES
+from crime_weather.lib.warehouse.backend import Backend
+
+WAIT_SECONDS = 10
+# DuckDB's wording on Linux and macOS, and on Windows.
+_HELD_OPEN = ("Could not set lock", "already open in", "used by another process")
+
+
+class DuckDB(Backend):
+    errors = (duckdb.Error,)
+
+    def __init__(self, url: sa.URL, settings: Settings) -> None:
+        if url.database in (None, "", ":memory:"):
+            raise DataError(
+                "CW_DATABASE_URL names no file. Use the form duckdb:///folder/name.duckdb."
+            )
+        self.path = Path(str(url.database)).expanduser().absolute()
+        # DuckDB would open such a file as a table in memory, and keep nothing.
+        if self.path.suffix.lower() in TABLE_SUFFIXES | {".json", ".jsonl", ".ndjson", ".zst"}:
+            raise DataError(
+                f"CW_DATABASE_URL names {self.path.name}. Name a file ending in .duckdb."
+            )
+        super().__init__(url.set(database=str(self.path)), settings)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def connect(self) -> sa.Connection:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise DataError(
+                f"Database {self}: its folder cannot be made ({error.strerror})."
+            ) from None
+        return self._open()
+
+    def connect_to_read(self, query: str | None) -> sa.Connection:
+        sealed = {"enable_external_access": False, "lock_configuration": True}
+        return self._open(read_only=True, config=sealed)
+
+    def _open(self, **options: object) -> sa.Connection:
+        return Retrying(
+            retry=retry_if_exception(_is_held_open),
+            stop=stop_after_delay(WAIT_SECONDS),
+            wait=wait_fixed(0.2),
+            reraise=True,
+        )(sa.create_engine(self.url, poolclass=sa.NullPool, connect_args=options).connect)
+
+    def explain(self, error: BaseException) -> DataError:
+        if not _is_held_open(error):
+            return DataError(str(error))
+        return TransientError(
+            "Another program has it open, such as Power BI, a notebook or the DuckDB shell, and "
+            f"did not let go within {WAIT_SECONDS} seconds. Close it and run again.",
+            attempts=1,
+        )
+
+    def lock(self, connection: sa.Connection) -> None:
+        """An open DuckDB file is already locked against every other process."""
+
+    def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
+        names, first = table.c.keys(), next(batches)
+        faults: list[BaseException] = []
+
+        def stream() -> Iterator[pa.RecordBatch]:
+            # DuckDB would flatten an exception into the text of its own.
+            try:
+                for batch in chain([first], batches):
+                    yield from batch.select(names).to_batches()
+            except Exception as fault:
+                faults.append(fault)
+
+        reader = pa.RecordBatchReader.from_batches(first.select(names).schema, stream())
+        # Keeping the order makes DuckDB compress every row twice.
+        connection.exec_driver_sql("SET preserve_insertion_order = false")
+        # Rows are compressed while they are still in the cache, and take far less memory.
+        connection.exec_driver_sql("SET write_buffer_row_group_count = 1")
+        driver = connection.connection.driver_connection
+        driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
+        incoming = sa.table("incoming", *map(sa.column, names))
+        connection.execute(table.insert().from_select(names, incoming.select()))
+        if faults:
+            raise faults[0]
+
+
+def _is_held_open(error: BaseException) -> bool:
+    return any(wording in str(error) for wording in _HELD_OPEN)

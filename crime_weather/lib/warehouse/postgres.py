@@ -1,0 +1,80 @@
+"""PostgreSQL: `COPY`, under an advisory lock."""
+
+import os
+import zlib
+from collections.abc import Iterator
+
+import psycopg
+import pyarrow as pa
+import pyarrow.csv
+import sqlalchemy as sa
+from psycopg import sql
+
+from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.settings import Settings
+from crime_weather.lib.warehouse.backend import LOCK_NAME, RIGHTS_REMEDY, Backend, is_this_machine
+
+ROWS_PER_WRITE = 10_000
+# Connection faults, lost races, too many connections, a lock not granted, and shutdowns.
+_PASSING_STATES = ("08", "40", "53300", "55P03", "57P")
+# libpq gives no SQLSTATE for a failed login.
+_LOGIN_REMEDIES = {
+    "authentication failed": "Check the user and password in CW_DATABASE_URL.",
+    "no password supplied": "Put the password in CW_DATABASE_URL.",
+    "does not exist": "Check the user and database in CW_DATABASE_URL.",
+    "pg_hba.conf": "Let this machine in, in the server's pg_hba.conf.",
+    "certificate": "Name the certificate's authority in CW_DATABASE_CA_FILE.",
+    "does not support SSL": "Give the server a certificate, or add ?sslmode=disable to the URL.",
+}
+
+
+class Postgres(Backend):
+    errors = (psycopg.Error,)
+
+    def __init__(self, url: sa.URL, settings: Settings) -> None:
+        defaults = {"connect_timeout": "15", "application_name": "crime-weather"}
+        if (
+            not is_this_machine(url)
+            and "sslmode" not in url.query
+            and "PGSSLMODE" not in os.environ
+        ):
+            defaults |= {"sslmode": "verify-full", "sslrootcert": settings.trusted_certificates}
+        query = {**defaults, **url.query, "client_encoding": "utf8"}
+        super().__init__(url.set(drivername="postgresql+psycopg", query=query), settings)
+
+    def connect_to_read(self, query: str | None) -> sa.Connection:
+        """A query runs as a server-side cursor, which takes no second statement such as COMMIT."""
+        return self.connect().execution_options(postgresql_readonly=True, stream_results=True)
+
+    def lock(self, connection: sa.Connection) -> None:
+        wait = f"{max(1, round(self.settings.lock_wait_seconds * 1000))}ms"
+        connection.execute(sa.select(sa.func.set_config("lock_timeout", wait, True)))
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(LOCK_NAME.encode()))))
+
+    def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
+        names = table.c.keys()
+        statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(
+            sql.Identifier(*filter(None, [table.schema, table.name])),
+            sql.SQL(", ").join(map(sql.Identifier, names)),
+        )
+        with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[attr-defined]
+            for batch in batches:
+                for rows in batch.select(names).to_batches(ROWS_PER_WRITE):
+                    text = pa.BufferOutputStream()
+                    pyarrow.csv.write_csv(
+                        rows, text, pyarrow.csv.WriteOptions(include_header=False)
+                    )
+                    copy.write(memoryview(text.getvalue()))
+
+    def explain(self, error: BaseException) -> DataError:
+        state, text = getattr(error, "sqlstate", None), " ".join(str(error).split())
+        if state == "42501":
+            return DataError(f"{text}. {RIGHTS_REMEDY}")
+        if state:
+            return TransientError(text) if state.startswith(_PASSING_STATES) else DataError(text)
+        for wording, remedy in _LOGIN_REMEDIES.items():
+            if wording in text:
+                return DataError(f"{text}. {remedy}")
+        return (
+            TransientError(text) if isinstance(error, psycopg.OperationalError) else DataError(text)
+        )

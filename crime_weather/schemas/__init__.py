@@ -1,1 +1,0 @@
-"""One Pandera schema for each table: its types, rules, other names and descriptions."""
