@@ -1,7 +1,4 @@
 load_from:
   - python_module:
-      module_name: crime_weather.definitions
+      module_name: crime_weather.all_definitions
       location_name: crime_weather
-  - python_module:
-      module_name: crime_weather.flows.definitions
-      location_name: flows

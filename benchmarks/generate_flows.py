@@ -69,7 +69,7 @@ def write_orders(path: Path, lines: int, seed: int, id_prefix: str = "") -> None
 
 
 def write_flights(folder: Path, rows: int, seed: int) -> None:
-    """A few wait times are for a flight that is not listed."""
+    """Beyond the sample's size, a few wait times are for a flight that is not listed."""
     random, flights = np.random.default_rng(seed), max(2, rows // 4)
     flight_info = {
         "flight_id": 1 + np.arange(flights),
@@ -78,7 +78,7 @@ def write_flights(folder: Path, rows: int, seed: int) -> None:
         "departure": np.datetime64("2024-05-01T06:00:00") + 300 * np.arange(flights),
     }
     wait_times = {
-        "flight_id": random.integers(1, 2 + flights * 1.02, rows),
+        "flight_id": random.integers(1, 1 + int(flights * 1.02), rows),
         "checkpoint": _labelled("C", random.integers(1, 9, rows)),
         "wait_minutes": random.gamma(3, 5, rows).round(1),
     }

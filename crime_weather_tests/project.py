@@ -5,27 +5,29 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
+from uuid import uuid4
 
 import dagster as dg
 import pytest
 import sqlalchemy as sa
 
-from crime_weather.definitions import defs
-from crime_weather.defs.crime.schema import CRIME
-from crime_weather.defs.weather.schema import WEATHER_READINGS
-from crime_weather.lib.errors import DataError
+from crime_weather import DataError, build_definitions
+from crime_weather.all_definitions import defs as ALL_DEFINITIONS  # noqa: N812
+from crime_weather.defs.crime.schema import CHICAGO
+from crime_weather.lib.definitions import launchpad_in
+from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.settings import variable
-from crime_weather.steps.crime import format_crime
-from crime_weather.steps.daily import publish_daily
-from crime_weather.steps.merging import merge_and_publish
-from crime_weather.steps.reading import read_source
-from crime_weather.steps.report import publish_report
-from crime_weather.steps.weather import format_weather
-from crime_weather.workspace import Workspace
+from crime_weather.lib.sources.resource import Sources
+from crime_weather.lib.work_folder import WorkFolder
+from crime_weather_tests.history import light_instance
 from crime_weather_tests.rows import as_csv, weather_days
 
 REPOSITORY = Path(__file__).parent.parent
+FLOWS = launchpad_in(ALL_DEFINITIONS).flows
+MERGED = "crime_weather_merged"
+QUIET = {"loggers": {"console": {"config": {"log_level": "WARNING"}}}}
 MAIN_ASSETS = [
     "raw_crime",
     "raw_weather",
@@ -34,6 +36,11 @@ MAIN_ASSETS = [
     "crime_weather_merged",
 ]
 ALL_ASSETS = [*MAIN_ASSETS, "daily_crime_weather", "crime_weather_report"]
+# For a test that sets the date, the same graph with the run's settings replaced.
+_CURRENT = SimpleNamespace(run=None)
+_ON_A_DATE = build_definitions(
+    resources={"workspace": dg.ResourceDefinition(lambda _: _CURRENT.run)}
+)
 
 
 class Project:
@@ -62,30 +69,59 @@ class Project:
         return {variable(name): str(value) for name, value in given.items() if value is not None}
 
     @contextmanager
-    def workspace(self, **settings):
-        with mock.patch.dict(os.environ, self.variables(**settings)), Workspace() as workspace:
-            workspace.today = self.today or workspace.today
-            yield workspace
+    def environment(self, **settings):
+        """Sets the project's variables, and yields the settings of a run under them."""
+        with mock.patch.dict(os.environ, self.variables(**settings)):
+            run = RunSettings(zone=CHICAGO, run_id=uuid4().hex)
+            run.today = self.today or run.today
+            yield run
 
-    def publish(self, crimes=None, weather=None, **settings):
-        """Runs the main job's steps without Dagster around them, which is quicker."""
+    @contextmanager
+    def sources(self, **settings):
+        with self.environment(**settings) as run, WorkFolder(run) as folder:
+            yield Sources(folder, [flow.sources for flow in FLOWS])
+
+    @contextmanager
+    def holding_the_work_folder(self):
+        with self.environment() as run, WorkFolder(run).locked():
+            yield
+
+    def materialize(self, *assets, config=None, tags=None, definitions=None, **settings):
+        """Runs assets of the real graph. By default, those up to the merged table."""
+        keys = frozenset(map(dg.AssetKey, assets or MAIN_ASSETS))
+        with self.environment(**settings) as run:
+            instance = light_instance()
+            _CURRENT.run = run
+            definitions = definitions or (_ON_A_DATE if self.today else ALL_DEFINITIONS)
+            job = definitions.resolve_implicit_global_asset_job_def()
+            result = job.execute_in_process(
+                QUIET | ({"resources": {"workspace": {"config": config}}} if config else {}),
+                instance,
+                raise_on_error=False,
+                tags=tags,
+                asset_selection=list(keys),
+            )
+            return Outcome(result, instance)
+
+    def run(self, *assets, **settings):
+        """Runs assets, which must succeed."""
+        outcome = self.materialize(*assets, **settings)
+        if outcome.bugs:
+            pytest.fail(outcome.bugs[0])
+        if not outcome.success:
+            raise DataError(outcome.causes[0])
+        return outcome
+
+    def publish(self, crimes=None, weather=None, assets=MAIN_ASSETS, **settings):
         if crimes is not None:
             self.write("crime.csv", crimes)
         if weather is not None:
             self.write("weather.csv", weather)
-        with self.workspace(**settings) as workspace:
-            raw = _commit(workspace, read_source(workspace, "raw_crime", "crime_source", CRIME))
-            crime = _commit(workspace, format_crime(workspace, "formatted_crime", raw))
-            return merge_and_publish(workspace, "crime_weather_merged", crime, _weather(workspace))
+        return self.run(*assets, **settings)
 
     def report(self, crimes=None, weather=None, **settings):
         """Goes on from `publish` to the daily table and the report."""
-        merged = self.publish(crimes, weather, **settings).manifest
-        with self.workspace(**settings) as workspace:
-            daily, _ = publish_daily(workspace, "daily_crime_weather", _commit(workspace, merged))
-            return publish_report(
-                workspace, "crime_weather_report", _commit(workspace, daily), merged
-            )
+        return self.publish(crimes, weather, ALL_ASSETS, **settings)
 
     def stops(self, crimes=None, weather=None, **settings):
         """The message of the stop that publishing must end in."""
@@ -93,34 +129,12 @@ class Project:
             self.publish(crimes, weather, **settings)
         return str(stop.value)
 
+    def flow_stops(self, asset, **settings):
+        return self.stops(assets=[asset], **settings)
+
     def formatted_weather(self, weather=None, **settings):
-        if weather is not None:
-            self.write("weather.csv", weather)
-        with self.workspace(**settings) as workspace:
-            manifest = _weather(workspace)
-            return workspace.stage(manifest.asset).read(manifest.parts[0]).to_pylist()
-
-    def materialize(self, *assets, config=None, tags=None, definitions=defs, **settings):
-        """Runs assets in Dagster. By default, those up to the merged table."""
-        with mock.patch.dict(os.environ, self.variables(**settings)):
-            return Outcome(
-                definitions.resolve_implicit_global_asset_job_def().execute_in_process(
-                    {"resources": {"workspace": {"config": config or {}}}},
-                    asset_selection=[dg.AssetKey(name) for name in assets or MAIN_ASSETS],
-                    raise_on_error=False,
-                    tags=tags,
-                )
-            )
-
-    def run_step(self, step, **settings):
-        """Runs a flow's step without Dagster around it."""
-        with self.workspace(**settings) as workspace:
-            return step(workspace, step.__name__)
-
-    def step_stops(self, step, **settings):
-        with pytest.raises(DataError) as stop:
-            self.run_step(step, **settings)
-        return str(stop.value)
+        outcome = self.publish(None, weather, ["raw_weather", "formatted_weather"], **settings)
+        return outcome.dataset.to_arrow().to_pylist()
 
     def start(self, *arguments, module="crime_weather", **settings):
         return subprocess.Popen(
@@ -163,17 +177,25 @@ class Project:
 
 
 class Outcome:
-    def __init__(self, result):
-        self.success = result.success
-        self.causes = [
-            event.step_failure_data.user_failure_data.description
-            if event.step_failure_data.user_failure_data
-            else event.step_failure_data.error.to_string()
-            for event in result.get_step_failure_events()
-        ]
+    """What Dagster recorded of a run. The attributes that name no asset are the last one's."""
+
+    def __init__(self, result, instance):
+        self.success, self._result = result.success, result
+        failures = [event.step_failure_data for event in result.get_step_failure_events()]
+        self.bugs = [f.error.to_string() for f in failures if not f.user_failure_data]
+        self.causes = [f.user_failure_data.description for f in failures if f.user_failure_data]
+        self.causes += self.bugs
+        kinds = {dg.DagsterEventType.ASSET_CHECK_EVALUATION, dg.DagsterEventType.HOOK_ERRORED}
+        events = [entry.dagster_event for entry in instance.all_logs(result.run_id, kinds)]
+        for event in events:
+            assert not event.is_hook_event, event.event_specific_data.error.to_string()
         self.checks = {
             (check.asset_key.to_user_string(), check.check_name): check
-            for check in result.get_asset_check_evaluations()
+            for check in (event.event_specific_data for event in events)
+        }
+        self.versions = {
+            event.asset_key.to_user_string(): event.materialization.tags["dagster/data_version"]
+            for event in result.get_asset_materialization_events()
         }
         self.metadata = {
             event.asset_key.to_user_string(): {
@@ -182,18 +204,33 @@ class Outcome:
             for event in result.get_asset_materialization_events()
         }
 
+    @property
+    def _last(self):
+        return MERGED if MERGED in self.metadata else [*self.metadata][-1]
+
+    @property
+    def dataset(self):
+        return self._result.output_for_node(self._last)
+
+    @property
+    def facts(self):
+        return self.metadata[self._last]
+
+    @property
+    def accounts(self):
+        return list(self.dataset.provenance.counts.values())
+
+    @property
+    def account(self):
+        return self.accounts[0]
+
+    @property
+    def rows_written(self):
+        return self.facts["rows written"]
+
+    def finding(self, check):
+        return self.checks[self._last, check].description
+
 
 def in_order(rows):
     return sorted(rows, key=lambda row: [(value is None, value) for value in row.values()])
-
-
-def _weather(workspace):
-    raw = read_source(workspace, "raw_weather", "weather_source", WEATHER_READINGS)
-    return _commit(
-        workspace, format_weather(workspace, "formatted_weather", _commit(workspace, raw))
-    )
-
-
-def _commit(workspace, manifest):
-    workspace.stage(manifest.asset).commit(manifest)
-    return manifest

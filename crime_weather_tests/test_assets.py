@@ -1,13 +1,15 @@
 """The assets in Dagster: what they show, and that nothing stale or unchecked gets through."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import shutil
+
 import pytest
 
+from crime_weather import build_definitions
 from crime_weather.definitions import defs
+from crime_weather.defs.crime import assets as crime_assets
 from crime_weather.defs.crime import transforms as crime_transform
-from crime_weather.steps import merging
-from crime_weather_tests.project import MAIN_ASSETS
+from crime_weather.defs.merged import assets as merging
+from crime_weather_tests.project import MAIN_ASSETS, REPOSITORY
 from crime_weather_tests.rows import DAY, crime, crimes
 
 MERGED = "crime_weather_merged"
@@ -39,13 +41,9 @@ def test_what_the_ui_shows(project):
     rows = [crime(1), crime(1), crime(2, Ward="0"), crime(3, day=DAY.replace(year=2020))]
     project.write("crime.csv", [{k: v for k, v in row.items() if k != "Beat"} for row in rows])
     outcome = project.materialize()
-    assert [outcome.metadata[name]["dagster/row_count"] for name in MAIN_ASSETS] == [
-        4,
-        12,
-        3,
-        12,
-        2,
-    ]
+    shown = [outcome.metadata[name] for name in MAIN_ASSETS[2:]]
+    assert [(m["rows read"], m["dagster/row_count"]) for m in shown] == [(4, 3), (12, 12), (4, 2)]
+    assert all(check.description and check.metadata for check in outcome.checks.values())
     raw, merged = outcome.metadata["raw_crime"], outcome.metadata[MERGED]
     assert raw["absent columns"] == "Beat"
     assert raw["ignored columns"] == "FBI Code, X Coordinate, Y Coordinate, Year"
@@ -68,7 +66,8 @@ def test_what_the_ui_shows(project):
 
 def test_each_asset_runs_alone_after_its_inputs(project):
     project.write("crime.csv", crimes(3))
-    assert "formatted_crime is not staged" in project.materialize(MERGED).causes[0]
+    assert project.materialize(MERGED).success
+    shutil.rmtree(project.folder / "data")
     for name in MAIN_ASSETS:
         assert project.materialize(name).success
     assert len(project.merged()) == 3
@@ -77,9 +76,9 @@ def test_each_asset_runs_alone_after_its_inputs(project):
 @pytest.mark.parametrize(
     ("content", "rerun", "cause"),
     [
-        ("", ["raw_crime"], "raw_crime is not staged"),
+        ("", ["raw_crime"], "it differs in crime.csv"),
         (crimes(30, Date="?"), ["raw_crime", "formatted_crime"], "formatted_crime is not staged"),
-        (crimes(4), ["raw_crime"], "raw_crime has changed"),
+        (crimes(4), ["raw_crime"], "it differs in crime.csv"),
         (crimes(4), ["raw_weather", "formatted_weather"], "it differs in crime.csv"),
     ],
 )
@@ -105,45 +104,97 @@ def test_a_transform_that_breaks_the_schema_stages_nothing(project, monkeypatch)
     outcome = project.materialize()
     assert not outcome.checks["formatted_crime", "matches_schema"].passed
     assert "Location" in outcome.causes[0]
-    assert list(project.folder.glob("data/output/staging/formatted_crime/*")) == []
+    assert "its last run failed" in project.materialize(MERGED).causes[0]
 
 
 def test_a_join_that_breaks_the_schema_publishes_nothing(project, monkeypatch):
     project.publish(crimes(3))
     before, join = project.merged(), merging.join_weather
-    monkeypatch.setattr(merging, "join_weather", lambda *frames: join(*frames).assign(Ward=None))
+    monkeypatch.setattr(merging, "join_weather", lambda *a, **k: join(*a, **k).assign(Ward="?"))
     project.write("crime.csv", crimes(4))
     assert not project.materialize().checks[MERGED, "matches_schema"].passed
     assert project.merged() == before
 
 
 def test_a_row_lost_on_the_way_fails_the_account(project, monkeypatch):
-    summarize = merging.summarize_days
+    find = merging.days_without_weather
 
-    def losing_a_row(rows, day, columns):
-        return summarize(rows.filter(pc.not_equal(rows["_row"], pa.scalar(2))), day, columns)
+    def losing_a_row(*frames):
+        lacking, issues = find(*frames)
+        return [False, True, False] | lacking, issues
 
-    monkeypatch.setattr(merging, "summarize_days", losing_a_row)
+    monkeypatch.setattr(merging, "days_without_weather", losing_a_row)
     project.write("crime.csv", crimes(3))
     check = project.materialize().checks[MERGED, "rows_add_up"]
     assert not check.passed
     assert "3 read is not 2 published" in check.description
 
 
-def test_only_changed_files_are_parsed_and_old_parts_go(project):
+def test_only_changed_or_damaged_files_are_parsed_and_old_parts_go(project):
     project.write("in/1.csv", crimes(2))
     project.write("in/2.csv", crimes(2, 3))
 
     def parsed_and_kept():
-        parsed = project.materialize(crime_source="in").metadata["raw_crime"]["files parsed"]
-        return parsed, len(list(project.folder.glob("data/output/staging/raw_crime/*.arrow")))
+        outcome = project.run("raw_crime", "formatted_crime", crime_source="in", batch_bytes=900)
+        return outcome.facts["files parsed"], len(staged())
+
+    def staged():
+        return list(project.folder.glob("data/output/staging/*.arrow"))
 
     assert [parsed_and_kept(), parsed_and_kept()] == [(2, 2), (0, 2)]
     project.write("in/2.csv", crimes(2, 5))
     assert parsed_and_kept() == (1, 2)
-    next(project.folder.glob("data/output/staging/raw_crime/*.arrow")).write_bytes(b"")
+    staged()[0].write_bytes(b"")
     assert parsed_and_kept() == (1, 2)
-    assert [row["ID"] for row in project.merged()] == [1, 2, 5, 6]
+    for path in staged():
+        path.write_bytes(path.read_bytes().replace(b"BATTERY", b"CATTERY"))
+    project.run(MERGED, crime_source="in")
+    assert [(row["ID"], row["Primary Type"]) for row in project.merged()] == [
+        (number, "BATTERY") for number in (1, 2, 5, 6)
+    ]
+
+
+def test_versions_follow_the_values(project):
+    first = project.report(crimes(30)).versions
+    assert project.report().versions == first
+    again = project.report(crimes(30)[::-1], batch_bytes=999).versions
+    assert [name for name in first if first[name] != again[name]] == ["raw_crime"]
+    changed = project.publish(crimes(30, Ward="7")).versions
+    assert [name for name in changed if first[name] == changed[name]] == [
+        "raw_weather",
+        "formatted_weather",
+    ]
+
+
+def test_a_comment_in_every_file_writes_no_row(project):
+    project.report(crimes(30))
+    loads = len(project.table("PipelineLoads"))
+    shutil.copytree(REPOSITORY / "crime_weather", project.folder / "crime_weather")
+    shutil.copy(REPOSITORY / "dagster.yaml", project.folder)
+    for path in project.folder.glob("crime_weather/**/*.py"):
+        path.write_text(path.read_text("utf-8") + "# A comment.\n", "utf-8")
+    code, output = project.command("run")
+    assert code == 0, output
+    assert {load["rows_written"] for load in project.table("PipelineLoads")[loads:]} == {0}
+
+
+def test_a_repeated_id_that_gets_through_fails_its_check(project, monkeypatch):
+    monkeypatch.setattr(crime_assets, "without_superseded", lambda crimes, _: crimes)
+    project.write("crime.csv", [crime(1), crime(1), crime(2)])
+    outcome = project.materialize()
+    check = outcome.checks["formatted_crime", "ids_are_unique"]
+    assert (check.passed, check.description) == (False, "1 of 3 IDs come again.")
+    assert MERGED not in outcome.metadata
+
+
+def test_the_launchpad_opens_filled_in_but_without_a_secret(project):
+    given = {"weather_source": "https://a.example/w.csv?sig=s3cr3t", "day_first": "yes"}
+    with project.environment(allow_shrink=1, **given):
+        fields = build_definitions().resources["workspace"].config_schema.config_type.fields
+    shown = {name: field.default_value for name, field in fields.items()}
+    assert (shown["crime_source"], shown["schema"]) == (str(project.folder / "crime.csv"), "dbo")
+    assert (shown["day_first"], shown["allow_shrink"], shown["temp_unit"]) == (True, False, None)
+    assert "s3cr3t" not in str(shown) and "database_url" not in shown
 
 
 def test_the_launchpad_beats_the_environment(project):

@@ -9,10 +9,11 @@ import dagster as dg
 import psutil
 import pytest
 
-from crime_weather.automation import triggers
 from crime_weather.definitions import defs
+from crime_weather.defs.crime.schema import CHICAGO
+from crime_weather.defs.merged.alerts import note_load
+from crime_weather.lib import triggers
 from crime_weather.lib.alerts import Alerts
-from crime_weather.lib.schema import CHICAGO
 from crime_weather_tests.rows import DAY, as_csv, crimes, weather_days
 from crime_weather_tests.servers import free_port, wait_until
 
@@ -27,7 +28,7 @@ def test_the_schedule_runs_once_on_the_days_when_clocks_change(project):
         tick = datetime(*day, int(hour), int(minute), tzinfo=CHICAGO)
         assert tick.utcoffset() == tick.replace(fold=1).utcoffset()
     assert isinstance(schedule(), dg.SkipReason)
-    with project.workspace():
+    with project.environment():
         assert isinstance(schedule(), dg.RunRequest)
 
 
@@ -39,7 +40,7 @@ def test_the_sensor_starts_one_run_for_each_change_that_stays_still(project, mon
         keys = []
         for second in seconds:
             monkeypatch.setattr(triggers, "time", mock.Mock(time=lambda second=second: second))
-            with project.workspace(crime_source="in"):
+            with project.environment(crime_source="in"):
                 result = sensor(dg.build_sensor_context(cursor=cursor))
             cursor = result.cursor or cursor
             keys += [request.run_key for request in result.run_requests or []]
@@ -80,15 +81,16 @@ def test_a_failure_alerts_once_for_each_episode_and_success_pings(project, webho
 def test_an_alert_that_did_not_arrive_is_sent_again_and_its_url_stays_secret(
     project, webhook, caplog
 ):
-    with project.workspace():
+    with project.environment() as run:
         for webhook.status in (404, 200, 200):
-            Alerts().run_ended("flow", ["cause"])
+            Alerts(run).step_failed("flow", "step", "cause")
     assert webhook.texts == ["crime-weather: flow failed. cause"]
     assert "CW_ALERT_URL answered 404" in caplog.text
     assert "hook-secret" not in caplog.text
 
 
 def test_a_bad_setting_is_alerted_too(project, webhook):
+    project.write("crime.csv", crimes(1))
     project.materialize(temp_unit="K")
     assert "CW_TEMP_UNIT" in webhook.texts[0]
 
@@ -99,8 +101,9 @@ def test_lag_is_normal_but_standing_still_or_piling_up_is_not(project, webhook):
         lacking = [date(2001, 1, n) for n in range(1, 20)] + [
             last + timedelta(n + 1) for n in range(unmatched)
         ]
-        with project.workspace():
-            Alerts().merged([DAY, last], lacking, DAY + timedelta(8 + number))
+        project.today = DAY + timedelta(8 + number)
+        with project.environment() as run:
+            note_load(run, DAY, last, lacking)
 
     for number in range(10):
         night(number, newest=number, unmatched=3)
@@ -133,8 +136,7 @@ def test_the_daemon_runs_once_for_an_upload_and_alerts_on_a_killed_run(
             assert len(project.merged()) == 3
             home = str(project.folder / "data/output/dagster")
             # The next run waits for the lock, which makes it easy to catch and kill.
-            with project.workspace() as other, dg.DagsterInstance.from_config(home) as history:
-                assert other.locked_folder
+            with project.holding_the_work_folder(), dg.DagsterInstance.from_config(home) as history:
                 container.upload_blob("crime/3.csv", as_csv(crimes(1, 4)))
                 psutil.Process(wait_until(lambda: _second_runs_process(history), 180)).kill()
                 wait_until(lambda: webhook.alerts, seconds=180)

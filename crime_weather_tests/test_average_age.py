@@ -2,7 +2,6 @@
 
 import pytest
 
-from crime_weather.flows.average_age.steps import average_age
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.warehouse.sql_server_query import check_changes
 from crime_weather_tests.rows import crimes
@@ -19,16 +18,16 @@ def db(any_database):
 
 
 def test_the_mean_ignores_nulls_and_keeps_its_fraction(db):
-    account = db.run_step(average_age).accounts[0]
+    account = db.run("average_age").accounts[0]
     assert db.table("AverageAge") == [{"AverageAge": 20.5}]
     assert (account.read, account.published, account.rejected) == (3, 2, 1)
     query = f"SELECT age + 1 AS Age FROM {db.name('Users')} WHERE id % 2 = 0 AND ':x' LIKE '%x';"
-    db.run_step(average_age, users_query=query)
+    db.run("average_age", users_query=query)
     assert db.table("AverageAge") == [{"AverageAge": 22}]
 
 
 def test_nothing_to_average_stops(db):
-    db.run_step(average_age)
+    db.run("average_age")
     users = db.name("Users")
     for settings, cause in [
         ({"users_query": f"SELECT age FROM {users} WHERE id = 9"}, "no rows"),
@@ -36,7 +35,7 @@ def test_nothing_to_average_stops(db):
         ({"users_query": f"SELECT id FROM {users}"}, "no column Age"),
         ({"users_table": "dbo.Nobody"}, "no such table"),
     ]:
-        assert cause in db.step_stops(average_age, **settings)
+        assert cause in db.flow_stops("average_age", **settings)
     assert db.table("AverageAge") == [{"AverageAge": 20.5}]
 
 
@@ -48,7 +47,7 @@ def test_the_query_cannot_change_the_database(db):
         f"WITH gone AS (DELETE FROM {users} RETURNING age) SELECT age FROM gone",
         f"COPY {users} TO '{db.folder / 'copied.csv'}'",
     ]:
-        assert db.step_stops(average_age, users_query=query)
+        assert db.flow_stops("average_age", users_query=query)
     assert len(db.table("Users")) == 3
     assert not (db.folder / "copied.csv").exists()
 
@@ -71,11 +70,11 @@ def test_t_sql_that_could_write_is_refused(query):
 
 def test_t_sql_that_only_mentions_writing_runs(project, stub):
     query = "/* update */ SELECT 3 AS [delete], 30 AS Age WHERE 'it''s a drop' <> '' -- exec"
-    assert project.run_step(average_age, users_query=query).facts == {"average age": 30}
+    assert project.run("average_age", users_query=query).facts["average age"] == 30
 
 
 def test_a_users_table_in_the_default_database_beats_the_sample(project):
-    project.run_step(average_age)
+    project.run("average_age")
     project.sql("CREATE TABLE dbo.Users AS SELECT 33 AS Age")
-    project.run_step(average_age)
+    project.run("average_age")
     assert project.table("AverageAge") == [{"AverageAge": 33}]

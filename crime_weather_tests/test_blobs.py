@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from azure.storage.blob import generate_container_sas
 
+from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather.lib.errors import TransientError
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.sources.blob import BlobSource, storage_resource
+from crime_weather.lib.sources.blob import BlobConnector, storage_resource
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import as_csv, crimes
 from crime_weather_tests.servers import azurite, free_port
@@ -53,16 +54,14 @@ def test_a_blob_a_prefix_or_a_glob(project, container, path, names):
         "crime-old.csv",
     ):
         container.upload_blob(name, b"x")
-    with project.workspace(crime_source=f"{container.address}/{path}") as workspace:
-        assert sorted(file.name for file in workspace.listing("crime_source").files) == sorted(
-            names
-        )
+    with project.sources(crime_source=f"{container.address}/{path}") as sources:
+        assert sorted(file.name for file in sources.listing(CRIME_SOURCE).files) == sorted(names)
 
 
 def test_an_unchanged_blob_is_fetched_once_and_old_copies_go(project, container, monkeypatch):
-    fetched, download = [], BlobSource._download
+    fetched, download = [], BlobConnector._download
     monkeypatch.setattr(
-        BlobSource, "_download", lambda *a: fetched.append(a[2].name) or download(*a)
+        BlobConnector, "_download", lambda *a: fetched.append(a[2].name) or download(*a)
     )
     project.settings["crime_source"] = container.address
     container.upload_blob("1.csv", as_csv(crimes(2)))
@@ -77,11 +76,11 @@ def test_an_unchanged_blob_is_fetched_once_and_old_copies_go(project, container,
 
 def test_a_blob_that_changes_after_it_was_listed_is_not_read(project, container):
     container.upload_blob("c.csv", "first")
-    with project.workspace(crime_source=container.address) as workspace:
-        (file,) = workspace.listing("crime_source").files
+    with project.sources(crime_source=container.address) as sources:
+        (file,) = sources.listing(CRIME_SOURCE).files
         container.upload_blob("c.csv", "second", overwrite=True)
         with pytest.raises(TransientError, match="changed during the run"):
-            workspace.source("crime_source").open(file).__enter__()
+            sources.connector(CRIME_SOURCE).open(file).__enter__()
 
 
 @pytest.mark.parametrize("in_account_url", [False, True])

@@ -22,7 +22,8 @@ def test_run_and_dagsters_own_command_give_the_same_table(project):
     code, output = project.command("run")
     assert code == 0, output
     assert "(the made-up sample)" in output
-    assert "3,900 read = 3,873 published + 21 rejected + 3 superseded + 3 unmatched" in output
+    assert "Warning" not in output
+    assert "3,900 read = 3,873 published + 24 rejected + 3 superseded + 0 unmatched" in output
     rows = project.merged()
     code, output = project.command(*MATERIALIZE, module="dagster", full_reload=1)
     assert code == 0, output
@@ -53,8 +54,7 @@ def test_two_runs_at_once_take_turns(project):
 
 
 def test_the_wait_for_another_run_is_bounded(project):
-    with project.workspace() as other:
-        assert other.locked_folder.is_dir()
+    with project.holding_the_work_folder():
         assert "Another run still has" in project.stops(crimes(1), lock_wait_seconds=0.1)
 
 
@@ -105,10 +105,8 @@ def test_the_wheel_runs_the_sample_in_an_empty_folder(tmp_path):
 
 
 def test_a_terminated_run_alerts_in_plain_words(project, webhook):
-    with project.workspace() as other:
-        assert other.locked_folder.is_dir()
-        with project.start("run") as run:
-            assert any(line.startswith("Waiting") for line in run.stdout)
-            run.terminate()
-            assert run.communicate()[0].splitlines()[-1] == "Stopped: The run was interrupted."
+    with project.holding_the_work_folder(), project.start("run") as run:
+        assert any(line.startswith("Waiting") for line in run.stdout)
+        run.terminate()
+        assert run.communicate()[0].splitlines()[-1] == "Stopped: The run was interrupted."
     assert webhook.texts == ["crime-weather: crime_weather failed. The run was interrupted."]

@@ -5,7 +5,6 @@ from datetime import date, datetime
 
 import pytest
 
-from crime_weather.flows.customers.steps import dim_customer
 from crime_weather_tests.rows import order
 
 OPEN = datetime(9999, 12, 31)
@@ -18,7 +17,7 @@ def _source(project):
 
 def load(project, *orders, **settings):
     project.write("orders.csv", list(orders))
-    return project.run_step(dim_customer, **settings)
+    return project.run("dim_customer", **settings)
 
 
 def history(project, *columns):
@@ -57,7 +56,7 @@ def test_a_change_closes_the_row_and_opens_another(any_database):
     )
     first = db.table("DimCustomer")
     assert (first[0]["PostCode"], first[0]["DateOfBirth"]) == ("02134", date(1980, 2, 3))
-    assert db.run_step(dim_customer).published.rows_written == 0
+    assert db.run("dim_customer").rows_written == 0
     assert db.table("DimCustomer") == first
 
     load(db, order(10, 1, City="Zürich 北"), order(11, 2, City=""), order(12, 4))
@@ -102,11 +101,11 @@ def test_other_spellings_of_the_same_values_are_no_change(project):
 
 
 def test_the_first_real_load_discards_the_sample_and_no_key_comes_back(project):
-    project.run_step(dim_customer, orders_source=None)
+    project.run("dim_customer", orders_source=None)
     highest = history(project)[-1][0]
     load(project, order(1, "a"), order(2, "b"))
     assert history(project, "CustomerKey", "SourceID") == [(highest + 1, "a"), (highest + 2, "b")]
-    assert "never replaces" in project.step_stops(dim_customer, orders_source=None)
+    assert "never replaces" in project.flow_stops("dim_customer", orders_source=None)
     project.sql("DELETE FROM dbo.DimCustomer WHERE SourceID = 'b'")
     load(project, order(3, "c"))
     assert history(project, "CustomerKey")[-1] == (highest + 3,)
@@ -114,7 +113,7 @@ def test_the_first_real_load_discards_the_sample_and_no_key_comes_back(project):
 
 def test_a_users_table_is_adopted_with_its_types(any_database):
     their_table(any_database)
-    assert load(any_database, order(5, 1), take_over=1).published.rows_written == 0
+    assert load(any_database, order(5, 1), take_over=1).rows_written == 0
     load(any_database, order(6, 1, City="Southport"), order(7, 2))
     load(any_database, order(5, 1))
     assert history(any_database, "CustomerKey", "SourceID", "IsValid", "Segment") == [
@@ -152,7 +151,7 @@ def test_what_a_users_table_cannot_take_stops_the_run(on_postgres, statement, li
     on_postgres.sql(statement.format(on_postgres.name("DimCustomer")))
     before = on_postgres.table("DimCustomer")
     on_postgres.write("orders.csv", [line])
-    assert cause in on_postgres.step_stops(dim_customer)
+    assert cause in on_postgres.flow_stops("dim_customer")
     assert on_postgres.table("DimCustomer") == before
 
 
@@ -175,4 +174,4 @@ def test_stored_birthdays_that_read_two_ways_stop_the_run(project):
     their_table(project)
     project.sql("ALTER TABLE dbo.DimCustomer ALTER DateOfBirth TYPE text USING '03/02/1980'")
     project.write("orders.csv", [order(1, 1)])
-    assert "holds DateOfBirth as text such as '03/02/1980'" in project.step_stops(dim_customer)
+    assert "holds DateOfBirth as text such as '03/02/1980'" in project.flow_stops("dim_customer")

@@ -1,5 +1,6 @@
 """`dbo.CrimeWeatherDaily`"""
 
+import shutil
 from datetime import date
 from decimal import Decimal
 
@@ -36,13 +37,11 @@ def test_it_follows_the_merged_table_and_revised_weather(project):
     assert [(d["crimes"], d["precip"]) for d in project.table("CrimeWeatherDaily")] == [(1, 3)]
 
 
-def test_it_runs_alone_but_never_on_a_failed_or_outdated_merge(project):
-    project.write("crime.csv", crimes(30))
-    project.materialize()
-    assert project.materialize("daily_crime_weather").success
-    assert project.materialize("crime_weather_report").success
-    project.write("crime.csv", crimes(2))
-    assert "is not from CW_CRIME_SOURCE" in project.materialize("daily_crime_weather").causes[0]
-    assert not project.materialize().success
-    assert "merged is not staged" in project.materialize("daily_crime_weather").causes[0]
+def test_it_runs_alone_on_what_the_database_holds(project):
+    assert "Materialize its asset first" in project.flow_stops("daily_crime_weather")
+    project.publish(crimes(30))
+    assert project.stops(crimes(2))
+    shutil.rmtree(project.settings["work_dir"])
+    project.run("daily_crime_weather")
+    project.run("crime_weather_report")
     assert [day["crimes"] for day in project.table("CrimeWeatherDaily")] == [30]

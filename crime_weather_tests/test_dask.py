@@ -9,8 +9,6 @@ import pytest
 from distributed import Client
 
 from benchmarks import generate, generate_flows
-from crime_weather.flows.taxi.totals import taxi_vendor_totals
-from crime_weather.flows.taxi.trips import taxi_trips
 from crime_weather.lib import cluster
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import crimes
@@ -25,19 +23,20 @@ def test_the_same_rows_as_a_local_run_even_when_a_worker_is_killed(project, tmp_
 
     def rows(of, **settings):
         of.publish(**sources, **settings)
-        of.run_step(taxi_trips, **sources, **settings)
-        of.run_step(taxi_vendor_totals, **sources, **settings)
+        of.run("taxi_trips", **sources, **settings)
+        of.run("taxi_vendor_totals", **sources, **settings)
         trips = pq.read_table(of.folder / "data/output/taxi_trips")
         return of.merged(), of.issues(), of.table("TaxiVendorTotals"), trips
 
     expected = rows(local)
     with dask_cluster.running(tmp_path, 2) as (address, workers), Client(address) as client:
         client.wait_for_workers(2, timeout=90)
-        with project.workspace(dask_address=address) as workspace:
-            assert set(workspace.run_all([partial(os.getpid)] * 8)) <= {w.pid for w in workers}
+        with project.sources(dask_address=address) as run:
+            pids = run.work_folder.run_all([partial(os.getpid)] * 8)
+            assert set(pids) <= {w.pid for w in workers}
         with ThreadPoolExecutor() as pool:
             run = pool.submit(rows, project, dask_address=address, batch_bytes=150_000)
-            parts = partial(project.folder.glob, "data/output/staging/formatted_crime/*.arrow")
+            parts = partial(project.folder.glob, "data/output/staging/*.arrow")
             wait_until(lambda: run.done() or (list(parts()) and all(client.processing().values())))
             workers[0].kill()
             assert not run.done()
@@ -50,7 +49,7 @@ def test_what_is_wrong_with_a_cluster_is_named(project, tmp_path, monkeypatch):
     assert "No Dask scheduler" in project.stops(dask_address=f"tcp://127.0.0.1:{free_port()}")
     with dask_cluster.running(tmp_path, 1) as (address, (worker,)):
         with monkeypatch.context() as patch:
-            patch.setattr(cluster, "code_version", lambda: "another")
+            patch.setattr(cluster, "library_version", lambda: "another")
             assert "another version" in project.stops(dask_address=address)
         worker.kill()
         monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 1)
@@ -59,4 +58,4 @@ def test_what_is_wrong_with_a_cluster_is_named(project, tmp_path, monkeypatch):
 
 def test_a_worker_must_share_the_work_folder(tmp_path):
     with pytest.raises(cluster.DataError, match="does not see"):
-        cluster._check_worker(tmp_path / "marker", "token", cluster.code_version())
+        cluster._check_worker(tmp_path / "marker", "token", cluster.library_version())

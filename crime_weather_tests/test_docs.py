@@ -7,10 +7,11 @@ from urllib.parse import unquote
 import pytest
 from dotenv import dotenv_values
 
-from crime_weather.lib.settings import Settings, variable
-from crime_weather_tests.project import REPOSITORY
+from crime_weather import RunSettings
+from crime_weather.lib.settings import variable
+from crime_weather_tests.project import FLOWS, REPOSITORY
 from crime_weather_tests.rows import crimes, weather_days
-from docs.generate import TABLES, generated
+from docs.generate import SETTINGS, TABLES, generated
 
 PAGES = sorted(
     [*REPOSITORY.glob("*.md")]
@@ -58,10 +59,12 @@ def test_the_env_example_sets_nothing_and_shows_the_real_defaults(project, monke
     assert dotenv_values(example) == {}
     uncommented = re.sub(r"(?m)^# (?=[A-Z_]+=)", "", example.read_text("utf-8"))
     values = dotenv_values(project.write(".env", uncommented))
-    assert list(values) == [variable(name) for name in Settings.names()]
+    assert list(values) == [variable(name) for name in SETTINGS]
     for name, value in values.items():
         monkeypatch.setenv(name, value)
-    assert dict(Settings.load()) == dict(Settings())
+    for flow in FLOWS:
+        assert all(RunSettings().given(source.name) == source.default for source in flow.sources)
+        assert all(dict(RunSettings().load(kind)) == dict(kind()) for kind in flow.settings)
 
 
 @every_page
@@ -80,7 +83,8 @@ def test_the_readme_links_every_page():
 def test_every_variable_that_is_named_exists(page):
     named = set(re.findall(r"\bCW_[A-Z_]+", page.read_text("utf-8")))
     of_tests = {name for name in named if name.startswith("CW_TEST_")} | {"CW_REAL_FILES"}
-    assert named - of_tests - set(map(variable, Settings.names())) == set()
+    of_tests |= {"CW_TIPS_SOURCE"} if page.name == "build-on-it.md" else set()
+    assert named - of_tests - set(map(variable, SETTINGS)) == set()
 
 
 def test_the_recipe_adds_its_columns_to_an_existing_table(project):

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks import generate
 from crime_weather.defs.crime import feed as portal
+from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather.lib.sources.feeds import client
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import crimes, weather_days
@@ -97,12 +98,12 @@ def test_a_passing_fault_in_any_kind_of_request_is_outlasted(project, city, faul
 def test_a_later_night_asks_for_little_and_a_quiet_one_rewrites_nothing(project, city):
     project.publish(end_date=LAST - timedelta(1))
     city.rows_sent = 0
-    written = project.publish().published.rows_written
+    written = project.publish().rows_written
     assert 0 < written < 40
     # A tally for each day, the overlap and the new day.
     assert city.rows_sent < 100 + 8 * 20
     before = mirror_index(project)
-    assert project.publish().published.rows_written == 0
+    assert project.publish().rows_written == 0
     assert mirror_index(project) == before
 
 
@@ -112,8 +113,8 @@ def test_a_first_fetch_that_is_killed_is_taken_up_again(project, city):
         wait_until(lambda: len(city.queries) > 4)
         run.kill()
     city.faults = []
-    with project.workspace() as workspace, pytest.raises(Exception, match="has nothing"):
-        workspace.listing("crime_source")
+    with project.sources() as sources, pytest.raises(Exception, match="has nothing"):
+        sources.listing(CRIME_SOURCE)
     fetched, city.rows_sent = city.rows_sent, 0
     assert project.publish().account.published == 2000
     assert fetched > 1000 > city.rows_sent
@@ -138,8 +139,8 @@ def test_a_lasting_fault_stops_with_the_mirror_as_it_was(project, city, trouble,
     trouble(city)
     assert cause in project.stops()
     assert mirror_index(project) == before
-    with project.workspace() as workspace:
-        assert len(workspace.listing("crime_source").files) == 4
+    with project.sources() as sources:
+        assert len(sources.listing(CRIME_SOURCE).files) == 4
 
 
 def test_a_narrower_range_is_a_shrink_and_the_mirror_keeps_its_rows(project, city):
@@ -150,7 +151,8 @@ def test_a_narrower_range_is_a_shrink_and_the_mirror_keeps_its_rows(project, cit
         "UPDATE crimes SET ward = '1', updated_on = '2019-01-01' WHERE id = 11000007"
     )
     city.database.execute(f"UPDATE crimes SET updated_on = '2020-01-01' WHERE date > '{LAST}'")
-    assert project.publish(start_date=later, allow_shrink=1).days[0] == later
+    narrow = project.publish(start_date=later, allow_shrink=1)
+    assert narrow.facts["date range"].startswith(str(later))
     city.rows_sent = 0
     project.publish()
     assert city.rows_sent < 300

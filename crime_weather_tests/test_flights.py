@@ -7,7 +7,6 @@ import pyarrow as pa
 import pytest
 
 from crime_weather.flows.flights.lossless import as_type, lossless_type
-from crime_weather.flows.flights.steps import full_wait_times
 from crime_weather_tests.project import in_order
 from crime_weather_tests.rows import crimes
 
@@ -30,7 +29,7 @@ def mapping(project, **content):
 
 
 def test_a_left_join_that_keeps_every_column(any_database):
-    outcome = any_database.run_step(full_wait_times)
+    outcome = any_database.run("full_wait_times")
     assert published(any_database) == [
         {"flight_id": "007", "minutes": 5, "gate": "A", "Gate_flight_info": "X", "number": "0042"},
         {
@@ -44,8 +43,8 @@ def test_a_left_join_that_keeps_every_column(any_database):
         {"flight_id": None, "minutes": 9, "gate": "D", "Gate_flight_info": None, "number": None},
     ]
     assert str(outcome.accounts[1]) == "4 read = 1 joined + 0 rejected + 1 superseded + 2 unmatched"
-    assert "2 wait times" in outcome.unmatched
-    assert any_database.run_step(full_wait_times).published.rows_written == 0
+    assert "2 wait times" in outcome.finding("rows_have_partners")
+    assert any_database.run("full_wait_times").rows_written == 0
 
 
 @pytest.mark.parametrize(
@@ -73,28 +72,26 @@ def test_types_lose_nothing(spelled, values):
 
 
 def test_the_table_follows_its_sources_columns_and_types(any_database):
-    any_database.run_step(full_wait_times)
+    any_database.run("full_wait_times")
     odd = '50% "off" :x]'
     any_database.write("waits.csv", [{"flight_id": "7.0", "minutes": "long", odd: "1"}] * 4)
-    any_database.run_step(full_wait_times)
+    any_database.run("full_wait_times")
     expected = {"flight_id": 7, "minutes": "long", odd: 1, "Gate": "Y", "number": "1"}
     assert published(any_database) == [expected] * 4
-    any_database.run_step(
-        full_wait_times, flights_mapping=mapping(any_database, columns={odd: "n"})
-    )
+    any_database.run("full_wait_times", flights_mapping=mapping(any_database, columns={odd: "n"}))
     assert published(any_database) == [{"n": 1}] * 4
 
 
 def test_files_with_different_columns_share_one_table(project):
     project.write("in/1.csv", "flight_id,Gate\n7,A\n")
     project.write("in/2.csv", "gate;flight_id;late\nB;7;true\n")
-    project.run_step(full_wait_times, wait_times_source="in")
+    project.run("full_wait_times", wait_times_source="in")
     assert [(row["Gate"], row["late"]) for row in published(project)] == [("A", None), ("B", True)]
 
 
 def test_a_mapping_picks_renames_and_names_the_table(any_database):
     path = mapping(any_database, table="airport.waits", columns={"NUMBER": "Flight", "gate": "At"})
-    any_database.run_step(full_wait_times, flights_mapping=path)
+    any_database.run("full_wait_times", flights_mapping=path)
     assert list(published(any_database, "airport.waits")[0].items()) == [
         ("Flight", "0042"),
         ("At", "A"),
@@ -113,7 +110,9 @@ def test_a_mapping_picks_renames_and_names_the_table(any_database):
 )
 def test_a_bad_mapping_stops(project, content, cause):
     project.publish(crimes(1))
-    assert cause in project.step_stops(full_wait_times, flights_mapping=mapping(project, **content))
+    assert cause in project.flow_stops(
+        "full_wait_times", flights_mapping=mapping(project, **content)
+    )
     assert len(project.merged()) == 1
 
 
@@ -128,8 +127,8 @@ def test_a_bad_mapping_stops(project, content, cause):
     ],
 )
 def test_bad_input_leaves_the_table_as_it_was(project, name, content, cause):
-    project.run_step(full_wait_times)
+    project.run("full_wait_times")
     before = published(project)
     project.write(name, content)
-    assert cause in project.step_stops(full_wait_times)
+    assert cause in project.flow_stops("full_wait_times")
     assert published(project) == before

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse import writes
-from crime_weather.lib.warehouse.connection import Warehouse
+from crime_weather.lib.warehouse.connection import Database
 from crime_weather_tests.rows import crimes
 from crime_weather_tests.servers import postgres, wait_until
 
@@ -30,14 +30,14 @@ def test_readers_see_the_old_table_while_a_run_loads_and_after_it_is_killed(on_p
         assert len(on_postgres.merged()) == 2
         run.kill()
     assert len(on_postgres.merged()) == 2
-    assert on_postgres.publish().published.rows_written == 5
+    assert on_postgres.publish().rows_written == 5
 
 
 def test_a_database_that_dies_in_mid_load_keeps_the_old_table(
     on_postgres, postgres_server, monkeypatch
 ):
     on_postgres.publish(crimes(2))
-    batches, seen = writes.Write._batches, []
+    batches, seen = writes.TableWrite._batches, []
 
     def dying_once(write):
         for batch in batches(write):
@@ -47,14 +47,14 @@ def test_a_database_that_dies_in_mid_load_keeps_the_old_table(
                 postgres_server.start()
                 seen.append(len(on_postgres.merged()))
 
-    monkeypatch.setattr(writes.Write, "_batches", dying_once)
+    monkeypatch.setattr(writes.TableWrite, "_batches", dying_once)
     on_postgres.publish(crimes(50), batch_bytes=2000)
     assert (seen, len(on_postgres.merged())) == ([2], 50)
 
 
 def test_a_run_from_another_machine_waits_for_the_lock(on_postgres):
-    with on_postgres.workspace() as other:
-        hold = Warehouse(other.settings).transact
+    with on_postgres.environment() as other:
+        hold = Database(other.settings).transact
         message = hold(lambda _: on_postgres.stops(crimes(1), lock_wait_seconds=0.05))
     assert "lock timeout" in message
 
@@ -98,5 +98,5 @@ def test_a_wrong_password_stops_at_once_and_is_not_shown(on_postgres):
     ],
 )
 def test_another_host_must_prove_who_it_is(address, mode):
-    url: sa.URL = Warehouse(Settings(database_url=f"postgresql://u:p@{address}")).backend.url
+    url: sa.URL = Database(Settings(database_url=f"postgresql://u:p@{address}")).backend.url
     assert url.query.get("sslmode") == mode

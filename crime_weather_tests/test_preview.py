@@ -73,8 +73,7 @@ def test_it_reads_on_until_a_row_has_weather(project):
 def test_it_does_not_wait_for_a_run_or_disturb_its_staging(project):
     project.write("crime.csv", crimes(3))
     project.materialize()
-    with project.workspace() as run:
-        assert run.locked_folder.is_dir()
+    with project.holding_the_work_folder():
         project.write("other.csv", crimes(1, first=7))
         assert "JF7" in preview(project, "crime_weather_merged", "--crime", "other.csv")
     assert project.materialize("daily_crime_weather").success

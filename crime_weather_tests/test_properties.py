@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.generate import DIRT
-from crime_weather.lib.schema import CHICAGO
+from crime_weather.defs.crime.schema import CHICAGO
 from crime_weather_tests import reference
 from crime_weather_tests.project import Project, in_order
 from crime_weather_tests.rows import as_csv, crime

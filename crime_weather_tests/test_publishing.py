@@ -45,7 +45,7 @@ def test_only_changed_days_are_written(db):
     rows, days = crimes_by_day(days=10, each=3), weather_days()
 
     def written(**settings):
-        count = db.publish(rows, days, **settings).published.rows_written
+        count = db.publish(rows, days, **settings).rows_written
         assert db.merged() == expected_rows(db)
         return count
 
@@ -78,8 +78,10 @@ def test_after_any_changes_the_table_equals_a_full_load(db):
 def test_a_fault_late_in_the_load_undoes_all_of_it(db, monkeypatch):
     db.publish([crime(1), crime(2, Ward="99")])
     before = db.merged(), db.issues()
-    batches = writes.Write._batches
-    monkeypatch.setattr(writes.Write, "_batches", lambda self: (b.slice(1) for b in batches(self)))
+    batches = writes.TableWrite._batches
+    monkeypatch.setattr(
+        writes.TableWrite, "_batches", lambda self: (b.slice(1) for b in batches(self))
+    )
     assert "rows" in db.stops(crimes(5))
     assert (db.merged(), db.issues()) == before
     assert len(db.table("PipelineLoads")) == 1

@@ -150,7 +150,7 @@ REFUSED = {
     "an export that failed": (CLEAN + '{\n  "error" : true,\n}\n', "broken download"),
     "half-converted dates in text": (
         crimes(30, Date="2022-04-07 15:39") + crimes(30, 31),
-        "swaps their day and month",
+        "swapped day and month",
     ),
     "BigQuery's false UTC": (
         "unique_key,date,primary_type\n1,2022-07-20 01:00:00 UTC,THEFT\n",

@@ -1,5 +1,7 @@
 """`report.html` and `dbo.CrimeWeatherEffects`, from files to the browser."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,13 @@ from crime_weather_tests.servers import unavailable
 
 CHARTS = ["over_time", "against_temperature", "temp", "wet_day", "by_hour", "map"]
 HOSTILE = ["<SCRIPT>ALERT(1)</SCRIPT>", "</TEXT><IMG SRC=X>", "$\\X$ {{7*7}} 盗窃"]
+
+
+REPORT = "crime_weather_report"
+
+
+def page_of(outcome):
+    return Path(outcome.metadata[REPORT]["report"])
 
 
 def overall(project):
@@ -57,9 +66,9 @@ def test_the_page_in_a_browser(project, width):
     rows = [row | {"Primary Type": HOSTILE[n % 3]} for n, row in enumerate(rows) if n % 5]
     weather = [day | {"precip": str(n % 3)} for n, day in enumerate(weather_days(FEWEST_DAYS))]
     source = project.write("<b>crime.csv", [*rows, crime(999, Ward="0")])
-    report = project.report(weather=weather, crime_source=source)
-    with browser.opened(report.path, width) as (shown, trouble):
-        assert shown.inner_text("h1") == report.rendered.answer
+    report = project.report(weather=weather, crime_source=source).metadata[REPORT]
+    with browser.opened(Path(report["report"]), width) as (shown, trouble):
+        assert shown.inner_text("h1") == report["answer"]
         for name in CHARTS:
             assert shown.locator(f"figure#{name} svg").bounding_box()["width"] > 300
             assert shown.locator(f"figure#{name} svg").locator("use, image").count() > 3
@@ -91,7 +100,7 @@ def test_too_few_days_empty_the_effects_and_do_not_fail(project):
     project.report(crimes_by_day(FEWEST_DAYS, 1), weather_days(FEWEST_DAYS))
     assert overall(project)
     bare = "Date,Primary Type\n2022-07-20,THEFT\n2022-07-22,THEFT\n2021-01-01,THEFT\n"
-    text = project.report(bare, allow_shrink=1).path.read_text("utf-8")
+    text = page_of(project.report(bare, allow_shrink=1)).read_text("utf-8")
     assert project.table("CrimeWeatherEffects") == []
     assert "too few days to estimate anything: 2 with" in text
     assert "No crime has a time of day" in text
@@ -117,11 +126,11 @@ def test_the_ui_serves_the_report_and_no_other_file(project):
 
 
 def test_the_sample_never_replaces_a_real_report(project):
-    real = project.report(crimes(1), weather_days(temp="", tempmin="")).path
+    real = page_of(project.report(crimes(1), weather_days(temp="", tempmin="")))
     before = real.read_bytes()
     sample = project.report(
         crime_source=SAMPLE / "CrimeData.csv",
         weather_source=SAMPLE / "WeatherData.csv",
         database_url="duckdb:///other.duckdb",
     )
-    assert (real.read_bytes(), sample.path.name) == (before, "sample-report.html")
+    assert (real.read_bytes(), page_of(sample).name) == (before, "sample-report.html")

@@ -125,7 +125,7 @@ def test_required_encryption_verifies_the_certificate(
             else None,
         }
         if connects:
-            assert project.publish(crimes(1), **settings).published.rows_written == 1
+            assert project.publish(crimes(1), **settings).rows_written == 1
         else:
             assert "CW_DATABASE_CA_FILE" in project.stops(crimes(1), **settings)
             assert "-- login" not in stub.requests

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from crime_weather.lib.wording import date_ranges
 from crime_weather_tests.rows import DAY, as_csv, crime, crimes, crimes_by_day, weather_days
 
 GOOD_ROWS = crimes_by_day(days=120, each=2)
@@ -98,7 +99,7 @@ def test_which_days_may_be_lost(project, each, lost, allowed):
     if not allowed:
         assert "CW_ALLOW_SHRINK=1" in project.stops()
     merge = project.publish(allow_shrink=not allowed)
-    assert merge.published.lost_days == [DAY + timedelta(offset) for offset in lost]
+    assert merge.finding("no_days_lost").endswith(date_ranges(DAY + timedelta(n) for n in lost))
 
 
 def test_a_tenth_of_the_rows_may_be_lost_and_no_more(project):

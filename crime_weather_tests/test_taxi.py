@@ -12,8 +12,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from crime_weather.flows.taxi import totals
-from crime_weather.flows.taxi.totals import taxi_vendor_totals
-from crime_weather.flows.taxi.trips import taxi_trips
 from crime_weather_tests.rows import as_csv, fare, trip
 from crime_weather_tests.test_reading import zipped
 
@@ -47,7 +45,7 @@ def test_the_real_files(project, real, packing):
     }
     for name, content in packed[packing].items():
         project.write(f"taxi/{name}", content)
-    assert project.run_step(taxi_trips).inputs[0].raw.skipped == []
+    assert "skipped files" not in project.run("taxi_trips").facts
     miles = [row["Distance_Mi"] for row in written_trips(project)]
     assert (len(miles), round(miles[0], 5), miles.count(None), miles.count(0)) == (
         5000,
@@ -56,7 +54,7 @@ def test_the_real_files(project, real, packing):
         64,
     )
     assert round(math.fsum(filter(None, miles)), 2) == 11913.54
-    project.run_step(taxi_vendor_totals)
+    project.run("taxi_vendor_totals")
     assert vendor_totals(project) == [
         ("CMT", 207, 97481, 417.0, Decimal("1910.40")),
         ("VTS", 10697, 2929860, 16760.14, Decimal("72709.04")),
@@ -73,7 +71,7 @@ def test_distances_and_every_input_column(project):
         {"dropoff_latitude": ""},
     ]
     write(project, [trip(n, note="007", **change) for n, change in enumerate(changes)])
-    project.run_step(taxi_trips)
+    project.run("taxi_trips")
     rows = written_trips(project)
     a_tenth_of_a_degree = pytest.approx(3959 * math.radians(0.1))
     assert [(row["Distance_Mi"], row["meter_too_short"]) for row in rows] == [
@@ -89,7 +87,7 @@ def test_distances_and_every_input_column(project):
 
 def test_a_zoned_time_becomes_new_yorks(project):
     write(project, [trip(pickup_datetime="2013-01-01T15:00:00Z")])
-    project.run_step(taxi_trips)
+    project.run("taxi_trips")
     assert written_trips(project)[0]["pickup_datetime"] == datetime(2013, 1, 1, 10)
 
 
@@ -97,7 +95,7 @@ def test_repeated_keys_do_not_multiply_and_lone_rows_are_counted(any_database):
     trips = [trip(1), trip(1), trip(1, passenger_count="4"), trip(2), trip(3, medallion="")]
     fares = [fare(1), fare(1, total_amount="0.20"), fare(1), fare(4), fare(3, medallion="")]
     write(any_database, trips, fares)
-    outcome = any_database.run_step(taxi_vendor_totals)
+    outcome = any_database.run("taxi_vendor_totals")
     assert vendor_totals(any_database) == [("CMT", 5, 1200, 14.2, Decimal("10.30"))]
     assert list(map(str, outcome.accounts)) == 2 * [
         "5 read = 2 paired + 0 rejected + 1 superseded + 2 unmatched"
@@ -105,7 +103,7 @@ def test_repeated_keys_do_not_multiply_and_lone_rows_are_counted(any_database):
     assert ("trip_fare_1.csv", "2013-01-01", "no_trip", 1) in any_database.issues(
         "source", "value", "rule", "rows", table="TaxiVendorTotalsIssues"
     )
-    any_database.run_step(taxi_trips)
+    any_database.run("taxi_trips")
     assert len(written_trips(any_database)) == 5
 
 
@@ -124,7 +122,7 @@ def test_any_mix_gives_the_totals_of_a_row_by_row_pairing(project, monkeypatch, 
     trips, fares = some(trip, passenger_count="123"), some(fare, total_amount=["0.10", "7.05"])
     write(project, trips[:70], fares[:90])
     write(project, trips[70:], fares[90:], month=2)
-    project.run_step(taxi_vendor_totals, batch_bytes=chance.choice([2000, 10**6]))
+    project.run("taxi_vendor_totals", batch_bytes=chance.choice([2000, 10**6]))
 
     by_key, expected = defaultdict(lambda: ([], [])), defaultdict(lambda: [0, 0])
     for side, rows in enumerate([trips, fares]):
@@ -141,9 +139,9 @@ def test_any_mix_gives_the_totals_of_a_row_by_row_pairing(project, monkeypatch, 
 def test_one_csv_file_replaces_the_parts_and_nothing_else(project):
     write(project, [trip(n, store_and_fwd_flag="=1+1", note="-1.5") for n in range(40)])
     notes = project.write("out/notes.txt", "Mine.")
-    project.run_step(taxi_trips, taxi_output="out", batch_bytes=2000)
+    project.run("taxi_trips", taxi_output="out", batch_bytes=2000)
     assert len(list(notes.parent.glob("*.parquet"))) > 1
-    project.run_step(taxi_trips, taxi_output="out", taxi_format="csv", taxi_one_file=1)
+    project.run("taxi_trips", taxi_output="out", taxi_format="csv", taxi_one_file=1)
     assert {path.name for path in notes.parent.iterdir()} == {"notes.txt", "taxi_trips-00001.csv"}
     rows = list(csv.DictReader((notes.parent / "taxi_trips-00001.csv").read_text().splitlines()))
     assert len(rows) == 40
@@ -159,11 +157,11 @@ def test_from_blobs_to_blobs(project, container):
         "taxi_source": f"{container.address}/in",
         "taxi_output": f"{container.address}/out/",
     }
-    project.run_step(taxi_trips, batch_bytes=2000)
-    project.run_step(taxi_trips)
+    project.run("taxi_trips", batch_bytes=2000)
+    project.run("taxi_trips")
     (name,) = container.list_blob_names(name_starts_with="out/")
     assert len(pq.read_table(io.BytesIO(container.download_blob(name).readall()))) == 40
-    assert project.run_step(taxi_vendor_totals).accounts[0].unmatched == 39
+    assert project.run("taxi_vendor_totals").accounts[0].unmatched == 39
 
 
 @pytest.mark.parametrize(
@@ -182,26 +180,26 @@ def test_from_blobs_to_blobs(project, container):
 )
 def test_bad_input_leaves_files_and_totals_as_they_were(project, name, content, cause):
     write(project, list(map(trip, range(9))), list(map(fare, range(9))))
-    for step in (taxi_trips, taxi_vendor_totals):
-        project.run_step(step)
+    for step in ("taxi_trips", "taxi_vendor_totals"):
+        project.run(step)
     before = written_trips(project), vendor_totals(project)
     project.write(f"taxi/{name}", content)
-    for step in (taxi_trips, taxi_vendor_totals):
-        assert cause in project.step_stops(step)
-        assert "never replaces" in project.step_stops(step, taxi_source=None)
+    for step in ("taxi_trips", "taxi_vendor_totals"):
+        assert cause in project.flow_stops(step)
+        assert "never replaces" in project.flow_stops(step, taxi_source=None)
     assert (written_trips(project), vendor_totals(project)) == before
 
 
 def test_totals_need_fares_of_the_same_trips(project):
     write(project, [trip(1)])
-    assert "named like trip_fare_1.csv" in project.step_stops(taxi_vendor_totals)
+    assert "named like trip_fare_1.csv" in project.flow_stops("taxi_vendor_totals")
     write(project, [trip(1)], [fare(2)])
-    assert "No trip in trip_data_1.csv has a fare" in project.step_stops(taxi_vendor_totals)
+    assert "No trip in trip_data_1.csv has a fare" in project.flow_stops("taxi_vendor_totals")
 
 
 def test_a_line_of_totals_is_no_trip(project):
     totals_line = dict.fromkeys(trip(), "") | {"medallion": "Total", "trip_distance": "14.2"}
     write(project, [trip(1), trip(2, vendor_id=""), totals_line])
-    project.run_step(taxi_trips)
+    project.run("taxi_trips")
     assert [row["medallion"] for row in written_trips(project)] == ["M1", "M2"]
     assert project.issues("row", "rule", table="TaxiTripsIssues") == [(3, "not_a_trip")]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crime_weather.defs.crime.schema import CHICAGO
 from crime_weather.lib.cleaning import values
 from crime_weather.lib.cleaning.dates import parse_moments
 
@@ -79,7 +80,7 @@ def test_moments_in_one_column():
         "2022-03-13 02:30:00": datetime(2022, 3, 13, 2, 30),
         **dict.fromkeys(["", "44762", "02/30/2022", "7/4/2022 25:00", "7/4/2022 13:00 AM", "é:é"]),
     }
-    assert parse(lambda text: parse_moments(text, day_first=False).timestamp, expected) == expected
+    assert parse(lambda text: parse_moments(text, False, CHICAGO).timestamp, expected) == expected
 
 
 def test_a_date_alone_has_no_time():

@@ -7,26 +7,29 @@ from pathlib import Path
 from pandera.pandas import Column
 from pydantic import SecretStr
 
-from crime_weather.defs.merged.schema import MERGED
+from crime_weather.all_definitions import defs
+from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
 from crime_weather.defs.report.schema import DAILY, EFFECTS
 from crime_weather.defs.weather.schema import WEATHER
 from crime_weather.flows.average_age.schema import AVERAGE_AGE
 from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES
 from crime_weather.flows.flights.schema import FULL_WAIT_TIMES
 from crime_weather.flows.taxi.schema import TRIPS, VENDOR_TOTALS
-from crime_weather.lib.audit import FINGERPRINTS, ISSUES, LOADS
+from crime_weather.lib.audit import FINGERPRINTS, LOADS
+from crime_weather.lib.definitions import launchpad_in
+from crime_weather.lib.flow import declared_settings
 from crime_weather.lib.schema import TEXT, Schema, traits, type_name
-from crime_weather.lib.settings import Settings, variable
+from crime_weather.lib.settings import scope_of, variable
 
 # The data dictionary's tables in order, each under the name that users know it by.
 TABLES = {
     "dbo.CrimeWeatherMerged": MERGED,
     "dbo.CrimeWeatherDaily": DAILY,
     "dbo.CrimeWeatherEffects": EFFECTS,
-    "dbo.CrimeWeatherIssues": ISSUES,
+    "dbo.CrimeWeatherIssues": MERGED_ISSUES,
     "dbo.PipelineLoads": LOADS,
     "dbo.PipelineFingerprints": FINGERPRINTS,
-    "formatted_weather": WEATHER,
+    "dbo.Weather": WEATHER,
     "taxi_trips": TRIPS,
     "dbo.TaxiVendorTotals": VENDOR_TOTALS,
     "data.full_wait_times": FULL_WAIT_TIMES,
@@ -35,6 +38,7 @@ TABLES = {
     "dbo.AverageAge": AVERAGE_AGE,
 }
 
+SETTINGS = declared_settings(launchpad_in(defs).flows)
 ROOT = Path(__file__).resolve().parent.parent
 # What a page says above this line is kept.
 MARK = "<!-- `make docs` writes everything below this line. -->"
@@ -52,17 +56,17 @@ def generated() -> dict[Path, str]:
 
 
 def _settings_table() -> str:
-    in_launchpad = {
-        name: f"`{name}`{note}"
-        for scope, note in (("launchpad", ""), ("one run", " (one run)"))
-        for name in Settings.names(scope)
-    }
-    defaults = _defaults()
+    in_launchpad = {"environment": "", "launchpad": "`{}`", "one run": "`{}` (one run)"}
     return _table(
         ["Variable", "Default", "Meaning", "In the Launchpad"],
         (
-            [_code([variable(name)]), _code([defaults[name]]), meaning, in_launchpad.get(name, "")]
-            for name, meaning in Settings.names().items()
+            [
+                _code([variable(name)]),
+                _code([_as_typed(field.default)]),
+                field.description,
+                in_launchpad[scope_of(field)].format(name),
+            ]
+            for name, field in SETTINGS.items()
         ),
     )
 
@@ -72,16 +76,10 @@ def _env_example() -> str:
         "# Copy this file to .env, and uncomment only what you change: .env beats the shell.\n"
         "# docs/settings.md says more. `make docs` writes this file."
     ]
-    defaults = _defaults()
-    for name, meaning in Settings.names().items():
-        comment = textwrap.fill(meaning, 100, initial_indent="# ", subsequent_indent="# ")
-        blocks.append(f"{comment}\n# {variable(name)}={defaults[name]}")
+    for name, field in SETTINGS.items():
+        comment = textwrap.fill(field.description, 100, initial_indent="# ", subsequent_indent="# ")
+        blocks.append(f"{comment}\n# {variable(name)}={_as_typed(field.default)}")
     return "\n\n".join(blocks) + "\n"
-
-
-def _defaults() -> dict[str, str]:
-    fields = Settings.model_fields.items()
-    return {field.alias or name: _as_typed(field.default) for name, field in fields}
 
 
 def _as_typed(value: object) -> str:

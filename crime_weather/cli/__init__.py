@@ -12,9 +12,6 @@ from typing import Any
 import click
 from dotenv import load_dotenv
 
-from crime_weather.lib.errors import DataError
-
-_FLOWS = ["taxi", "flights", "customers", "average_age"]
 _FLAG_VARIABLES = {
     "crime": "CW_CRIME_SOURCE",
     "weather": "CW_WEATHER_SOURCE",
@@ -33,9 +30,13 @@ def commands() -> None:
     try:
         load_dotenv(".env", override=True, encoding="utf-8-sig")
     except UnicodeError:
-        raise DataError(
-            ".env is not UTF-8 text. Save it as that; PowerShell's > may not."
-        ) from None
+        message = ".env is not UTF-8 text. Save it as that; PowerShell's > may not."
+        raise click.ClickException(message) from None
+
+
+module_option = click.option(
+    "-m", "--module", metavar="MODULE", help="A module of yours whose `defs` have the flow."
+)
 
 
 def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,13 +59,16 @@ def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @commands.command()
-@click.option("--flow", type=click.Choice(_FLOWS), help="Run this flow in place of the main job.")
+@click.option(
+    "--flow", metavar="NAME", help="Run this flow, such as taxi, in place of the main job."
+)
+@module_option
 @with_source_flags
-def run(flow: str | None) -> None:
+def run(flow: str | None, module: str | None) -> None:
     """Run the main job, or another flow."""
     from crime_weather.cli.run import run_job
 
-    run_job(flow)
+    run_job(flow, module)
 
 
 @commands.command()
@@ -82,12 +86,13 @@ def check() -> None:
     "--rows", default=5, show_default=True, type=click.IntRange(1, 1000), help="How many."
 )
 @click.option("--profile", is_flag=True, help="Read everything, and describe each column.")
+@module_option
 @with_source_flags
-def preview(asset: str, rows: int, profile: bool) -> None:
+def preview(asset: str, rows: int, profile: bool, module: str | None) -> None:
     """Show the first rows of any asset, and publish nothing."""
     from crime_weather.cli.preview import show
 
-    show(asset, rows, profile)
+    show(asset, rows, profile, module)
 
 
 @commands.command()
@@ -103,6 +108,10 @@ def main() -> None:
     try:
         # On Windows, Click would otherwise expand a glob into several arguments.
         commands(prog_name="crime-weather", windows_expand_args=False)
-    except DataError as stop:
-        click.echo(f"Stopped: {stop}", err=True)
+    except Exception as error:
+        from crime_weather.lib.errors import DataError
+
+        if not isinstance(error, DataError):
+            raise
+        click.echo(f"Stopped: {error}", err=True)
         sys.exit(1)

@@ -8,13 +8,13 @@ import dagster as dg
 from filelock import FileLock
 
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.settings import Settings
+from crime_weather.lib.run_settings import RunSettings
 from crime_weather.shipped_files import DAGSTER_YAML
 
 
 def open_instance() -> dg.DagsterInstance:
     """The one in DAGSTER_HOME, which is set to a folder in the work folder if it is unset."""
-    home = Path(os.environ.get("DAGSTER_HOME") or Settings.load().work_dir / "dagster")
+    home = Path(os.environ.get("DAGSTER_HOME") or RunSettings().settings.work_dir / "dagster")
     home = home.expanduser().absolute()
     try:
         home.mkdir(parents=True, exist_ok=True)

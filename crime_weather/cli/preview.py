@@ -7,10 +7,12 @@ import click
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.cli.flows import EVERYTHING, load_module
 from crime_weather.cli.tables import print_table
-from crime_weather.lib.audit import ISSUES
-from crime_weather.lib.frames import to_table
+from crime_weather.lib.cleaning.issues import tally
+from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.preview import computed
 from crime_weather.lib.profile import describe_columns, profile_batch
 from crime_weather.lib.schema import (
     INTERNAL,
@@ -18,57 +20,45 @@ from crime_weather.lib.schema import (
     ROW,
     SOURCE,
     TEXT,
-    arrow_schema,
     type_name,
 )
-from crime_weather.lib.wording import counted, shortened, some_of
-from crime_weather.previewing import Computed, computed
-from crime_weather.steps.publishing import is_sample, tally
-from crime_weather.steps.reading import RawManifest
+from crime_weather.lib.wording import counted, shortened
 
 MOST_ENTRIES = 20
 
 
-def show(asset: str, count: int, profile: bool) -> None:
-    with computed(asset, whole=profile) as result:
-        manifest = result.manifest
-        files = some_of((file.name for file in manifest.files), 4)
+def show(asset: str, count: int, profile: bool, module: str | None) -> None:
+    with computed(asset, load_module(module or EVERYTHING)[1], whole=profile) as datasets:
+        dataset = datasets[-1]
         extent = "all" if profile else "the start"
-        sample = " (the made-up sample)" if is_sample(manifest) else ""
+        sample = " (the made-up sample)" if dataset.provenance.is_sample else ""
+        files = dataset.provenance.file_names
         click.echo(f"{asset}, from {extent} of {files}{sample}. Nothing is published.")
-        if not profile:
-            read = counted(manifest.rows_read, "record")
+        # A table that was computed from the database has the rules behind it further up.
+        cleaned = next((d for d in reversed(datasets) if "files parsed" in d.metadata), None)
+        cleaned = next((d for d in reversed(datasets) if d.provenance.issues), cleaned)
+        if cleaned and not profile:
+            read = counted(cleaned.counts.read, "record")
             click.echo(f"Totals, types and matches rest on {read}. --profile reads everything.")
-        if not len(rows := _first_rows(manifest.batches(result.stage), count)):
+        if not len(rows := dataset.head(count)):
             click.echo("\nThese records are too few to give any rows.")
         else:
             shown = rows.drop_columns(
                 [n for n in rows.column_names if n in INTERNAL and not _shows_a_fault(rows, n)]
             )
             print_table(shown, [type_name(field.type) for field in shown.schema])
-        if not isinstance(manifest, RawManifest):
-            _show_rules(result, rows)
+        if cleaned:
+            _show_rules(cleaned, rows)
         if profile and len(rows):
-            _show_profile(manifest.batches(result.stage))
+            _show_profile(dataset.batches())
 
 
 def _shows_a_fault(rows: pa.Table, name: str) -> bool:
     return name == MALFORMED and rows[name].null_count < len(rows)
 
 
-def _first_rows(batches: Iterable[pa.Table], count: int) -> pa.Table:
-    rows = pa.table({})
-    for batch in batches:
-        rows = pa.concat_tables(
-            [rows, batch.slice(0, count - len(rows))], promote_options="default"
-        )
-        if len(rows) == count:
-            break
-    return rows
-
-
-def _show_rules(result: Computed, rows: pa.Table) -> None:
-    issues, read = result.issues, counted(result.manifest.rows_read, "record")
+def _show_rules(cleaned: Dataset, rows: pa.Table) -> None:
+    issues, read = cleaned.issues(), counted(cleaned.counts.read, "record")
     if not issues:
         click.echo(f"\nNo rule left out a row or nulled a value in the {read} read.")
         return
@@ -76,7 +66,7 @@ def _show_rules(result: Computed, rows: pa.Table) -> None:
         # Up to the last row shown, so that the records left out between them are there too.
         origins = pa.table({"source": rows[SOURCE].cast(TEXT), "last": rows[ROW]})
         last_rows = origins.group_by("source").aggregate([("last", "max")])
-        entries = result.stage.read_all(issues, arrow_schema(ISSUES)).join(last_rows, "source")
+        entries = issues.join(last_rows, "source")
         entries = entries.filter(pc.field("row") <= pc.field("last_max"))
         click.echo(
             f"\nWhat the rules did up to the last of these rows:{'' if entries else ' nothing.'}"
@@ -86,7 +76,7 @@ def _show_rules(result: Computed, rows: pa.Table) -> None:
             shown = in_order.select(["source", "row", "action", "rule", "column", "value"])
             print_table(shown.slice(0, MOST_ENTRIES))
     click.echo(f"\nWhat the rules did to the {read} read:")
-    print_table(to_table(tally(result.stage, issues)))
+    print_table(tally(issues))
 
 
 def _show_profile(batches: Iterable[pa.Table]) -> None:

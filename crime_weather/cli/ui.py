@@ -9,15 +9,16 @@ from pathlib import Path
 from threading import Thread
 
 from crime_weather.cli.home import open_instance
+from crime_weather.defs.report.assets import REPORT_FILE, REPORT_LINK
+from crime_weather.lib.run_settings import RunSettings
 from crime_weather.shipped_files import WORKSPACE_YAML
-from crime_weather.workspace import REPORT_FILE, REPORT_LINK, Workspace
 
 HOST = "127.0.0.1"
 
 
 def serve(port: int) -> None:
     open_instance().dispose()
-    os.environ[REPORT_LINK] = serve_report(Workspace().folder / REPORT_FILE)
+    os.environ[REPORT_LINK] = serve_report(RunSettings().settings.work_path / REPORT_FILE)
     options = ["--workspace", str(WORKSPACE_YAML), "--host", HOST, "--port", str(port)]
     sys.argv = ["dagster", "dev", *options]
     # Dagster handles SIGTERM as it finds SIGINT, which a shell's background job ignores.

@@ -15,7 +15,8 @@ from crime_weather.lib.schema import (
 )
 
 REJECTED, SUPERSEDED, NULLED, UNMATCHED = "rejected", "superseded", "nulled", "unmatched"
-ACTIONS = [REJECTED, SUPERSEDED, NULLED, UNMATCHED]
+FILTERED = "filtered"
+ACTIONS = [REJECTED, SUPERSEDED, NULLED, UNMATCHED, FILTERED]
 VALUE_EXCERPT = 400
 
 
@@ -43,12 +44,12 @@ def issues_table(name: str) -> Schema:
                 required=True,
                 length=20,
             ),
-            "rows": column(BIGINT, "1, or the day's count for unmatched crimes.", required=True),
+            "rows": column(BIGINT, "The rows that the entry stands for.", required=True),
         },
     )
 
 
-ISSUES = issues_table("CrimeWeatherIssues")
+ISSUES = issues_table("Issues")
 
 LOADS = table(
     "PipelineLoads",
@@ -70,6 +71,7 @@ LOADS = table(
         "values_nulled": column(BIGINT, "Bad values in records that stayed.", required=True),
         "rows_written": column(BIGINT, "Rows that this load had to write.", required=True),
         "format_version": column(INTEGER, "The layout of these tables.", required=True),
+        "rows_filtered": column(BIGINT, "Records that were left out on purpose."),
     },
 )
 

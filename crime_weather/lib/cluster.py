@@ -1,9 +1,10 @@
-"""Runs batches on a Dask cluster. Their rows travel through the work folder, not through Dask."""
+"""Run batches on a Dask cluster. Workers stage their rows in the shared work folder."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -12,8 +13,8 @@ from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.parallel import ahead
 from crime_weather.lib.progress import log
 from crime_weather.lib.settings import Settings
+from crime_weather.lib.versions import library_version
 from crime_weather.lib.wording import counted
-from crime_weather.staging import code_version
 
 T = TypeVar("T")
 
@@ -32,15 +33,17 @@ class Cluster(ExitStack):
 
     def run_all(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
         """Yields the results in order. Dask runs the batches of a lost worker again."""
-        if not (tasks := list(tasks)):
+        tasks = iter(tasks)
+        if not (first := next(tasks, None)):
             return
         client = self._client
         from distributed import KilledWorker
 
-        check = partial(_check_worker, self._marker, self._token, code_version())
+        check = partial(_check_worker, self._marker, self._token, library_version())
         try:
             submitted = (
-                client.submit(partial(_run_checked, check, task), pure=False) for task in tasks
+                client.submit(partial(_run_checked, check, task), pure=False)
+                for task in chain([first], tasks)
             )
             for future in ahead(submitted, 2 * self._threads()):
                 yield self._result(future)
@@ -107,7 +110,7 @@ def _check_worker(marker: Path, token: str, version: str) -> None:
         raise DataError(
             f"A Dask worker does not see this {marker.parent}. Share it under that path."
         )
-    if code_version() != version:
+    if library_version() != version:
         raise DataError(
             "A Dask worker has another version of crime-weather, pandas, pyarrow or DuckDB. "
             "Install the same ones there, and restart it."

@@ -1,48 +1,48 @@
-"""Proves that every row that was read went somewhere."""
+"""Count where the rows went, and prove that none is missing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import pandas as pd
 
-from crime_weather.lib.audit import NULLED, REJECTED, SUPERSEDED, UNMATCHED
+from crime_weather.lib.audit import ACTIONS
+from crime_weather.lib.checks import ROW_COUNTS_CHECK
 from crime_weather.lib.errors import DataError
-
-ACCOUNT_CHECK = "rows_add_up"
 
 
 @dataclass(frozen=True)
 class RowCounts:
-    """Where the rows went. The reader, the output and the issue log each count on their own."""
+    """Where an input's rows went. The reader, the output and the issues each count on their own."""
 
     read: int
-    published: int
-    rejected: int
-    superseded: int
-    unmatched: int
-    nulled: int
+    published: int = 0
+    rejected: int = 0
+    superseded: int = 0
+    unmatched: int = 0
+    filtered: int = 0
+    nulled: int = 0
     # What became of the rows that stayed: a summary table has `counted` them.
     action: str = "published"
 
-    @classmethod
-    def of(cls, read: int, published: int, counts: pd.DataFrame, action: str = "published") -> Self:
-        by_action = counts.groupby("action")["rows"].sum()
-        actions = (REJECTED, SUPERSEDED, UNMATCHED, NULLED)
-        rejected, superseded, unmatched, nulled = (int(by_action.get(a, 0)) for a in actions)
-        return cls(read, published, rejected, superseded, unmatched, nulled, action)
+    def after(self, issues: pd.DataFrame, published: int, action: str = "published") -> Self:
+        """Return the counts after a step that kept `published` rows and logged these issues."""
+        by_action = issues.groupby("action")["rows"].sum()
+        added = {name: getattr(self, name) + int(by_action.get(name, 0)) for name in ACTIONS}
+        return replace(self, published=published, action=action, **added)
 
     @property
     def is_balanced(self) -> bool:
-        return self.read == self.published + self.rejected + self.superseded + self.unmatched
+        left_out = self.rejected + self.superseded + self.unmatched + self.filtered
+        return self.read == self.published + left_out
 
-    def assert_balanced(self) -> Self:
+    def assert_balanced(self) -> None:
         if not self.is_balanced:
-            raise DataError(f"Rows are not accounted for: {self}. This is a bug.", ACCOUNT_CHECK)
-        return self
+            raise DataError(f"Rows are not accounted for: {self}. This is a bug.", ROW_COUNTS_CHECK)
 
     def __str__(self) -> str:
         return (
             f"{self.read:,} read {'=' if self.is_balanced else 'is not'} "
             f"{self.published:,} {self.action} + {self.rejected:,} rejected "
             f"+ {self.superseded:,} superseded + {self.unmatched:,} unmatched"
+            + (f" + {self.filtered:,} filtered" if self.filtered else "")
         )

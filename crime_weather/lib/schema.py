@@ -1,5 +1,6 @@
 """How a column is declared, and what the rest of the pipeline asks of a declaration."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -11,8 +12,6 @@ import pyarrow as pa
 from pandera.pandas import Check, Column, DataFrameSchema
 
 Schema = DataFrameSchema
-
-CHICAGO = ZoneInfo("America/Chicago")
 
 TEXT = pa.string()
 BOOLEAN = pa.bool_()
@@ -39,14 +38,16 @@ SOURCE, ROW = "_source", "_row"
 ORIGIN = [SOURCE, ROW]
 # In raw data: the text of a record whose fields could not be told apart.
 MALFORMED = "_malformed"
-INTERNAL = [*ORIGIN, MALFORMED]
+# In staged data: a hash of the row's values.
+HASH = "_hash"
+INTERNAL = [*ORIGIN, MALFORMED, HASH]
 # The longest sized text that SQL Server has.
 CARRIED_LENGTH = 4000
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What Pandera has no field for."""
+    """What a column declares beyond Pandera's own fields."""
 
     type: pa.DataType
     # Other headers for it. Case, spacing and punctuation never matter.
@@ -63,12 +64,15 @@ class Traits:
     made_from: tuple[str, ...] | None = None
     # It is read after all from a file that lacks the columns it is made from, to supply them.
     fallback: bool = False
-    # A time that names another zone becomes this one's wall time.
-    zone: ZoneInfo = CHICAGO
+    # A time that names a zone becomes this one's wall time. Without one, a timestamp becomes UTC
+    # and a date stays as it is written.
+    zone: ZoneInfo | None = None
 
 
 @dataclass(frozen=True)
 class TableTraits:
+    """What a table declares beyond Pandera's own fields."""
+
     # A file must have at least one of these columns.
     needs_one_of: tuple[str, ...] = ()
     # A file's other columns are kept as text, not ignored.
@@ -79,12 +83,17 @@ class TableTraits:
     read_whole: bool = False
     # Only `dbo` is moved by CW_SCHEMA.
     database_schema: str = "dbo"
+    # The table that lists what the rules did. By default it is this one's name and `Issues`,
+    # and with None there is none.
+    issues_table: str | None = ""
+    # The module that declares it, whose code is part of the key of staged rows.
+    module: str = ""
 
 
 def column(
     type: pa.DataType, description: str, *rules: Check, required: bool = False, **traits: Any
 ) -> Column:
-    """A value that breaks a rule is nulled. In a `required` column, its row is rejected."""
+    """Declare a column. A value that breaks a rule is nulled, or if `required` rejects its row."""
     return Column(
         pd.ArrowDtype(type),
         list(rules),
@@ -102,6 +111,8 @@ def table(
     key: list[str] | None = None,
     **traits: Any,
 ) -> Schema:
+    """Declare a table. A row that breaks one of the rules across its columns is rejected."""
+    module = sys._getframe(1).f_globals.get("__name__", "")
     return Schema(
         columns,
         list(rules),
@@ -110,11 +121,12 @@ def table(
         unique=key,
         strict=True,
         ordered=True,
-        metadata={"traits": TableTraits(**traits)},
+        metadata={"traits": TableTraits(module=module, **traits)},
     )
 
 
 def between(lowest: float, highest: float, rule: str | None = None) -> Check:
+    """Declare the rule that a value lies within these bounds."""
     name = rule or f"outside_{lowest}_to_{highest}"
     # `Check.in_range` first copies the column without its nulls, which takes longer than the test.
     holds = partial(_is_null_or_between, lowest, highest)
@@ -137,22 +149,25 @@ def table_traits(schema: Schema) -> TableTraits:
     return (schema.metadata or {})["traits"]
 
 
-def carried(type: pa.DataType = TEXT) -> Column:
+def extra_column(type: pa.DataType = TEXT) -> Column:
+    """Declare a column that is known only from a file."""
     return column(type, "Carried over from the source.", length=CARRIED_LENGTH)
 
 
 def widened(schema: Schema, names: Iterable[str]) -> Schema:
-    """The schema with those of `names` that it lacks, in any case, as further text columns."""
+    """Add to a schema those of `names` that it lacks, in any case, as text columns."""
     others: dict[str, str] = {}
     for name in names:
         others.setdefault(name.casefold(), name)
     for name in schema.columns:
         others.pop(name.casefold(), None)
-    return schema.add_columns({name: carried() for name in others.values()}) if others else schema
+    return (
+        schema.add_columns({name: extra_column() for name in others.values()}) if others else schema
+    )
 
 
 def read_columns(schema: Schema) -> dict[str, Column]:
-    """The columns whose values come straight from a file."""
+    """Return the columns whose values come straight from a file."""
     return {name: c for name, c in schema.columns.items() if traits(c).made_from is None}
 
 
@@ -161,7 +176,7 @@ def arrow_schema(schema: Schema) -> pa.Schema:
 
 
 def as_text(schema: Schema) -> Schema:
-    """The schema of the raw data that `schema` is parsed from: the same columns, still text."""
+    """Return the schema of the raw data that `schema` is parsed from."""
     columns = {
         name: column(TEXT, declared.description or "")
         for name, declared in schema.columns.items()
@@ -171,7 +186,7 @@ def as_text(schema: Schema) -> Schema:
         declared.required = not schema.columns[name].nullable
     columns[MALFORMED] = column(TEXT, "The whole record, if it has too many or too few fields.")
     strict = not table_traits(schema).keep_extra_columns
-    return Schema(columns, name=f"raw {schema.name}", strict=strict)
+    return Schema(columns, name=f"raw {schema.name}", strict=strict, metadata=schema.metadata)
 
 
 def type_name(type: pa.DataType) -> str:

@@ -1,21 +1,20 @@
-"""Holds a frame to its schema."""
+"""Hold a frame to its schema."""
 
 from threading import Lock
 
 import pandas as pd
 from pandera.errors import SchemaError, SchemaErrors
 
+from crime_weather.lib.checks import SCHEMA_CHECK
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.schema import ORIGIN, Schema
-
-SCHEMA_CHECK = "matches_schema"
 
 # Pandera registers its back ends on first use, which is not safe on two threads at once.
 one_at_a_time = Lock()
 
 
 def validated(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """Returns the frame unchanged, or stops the run."""
+    """Return the frame unchanged, or stop the run."""
     try:
         with one_at_a_time:
             schema.validate(frame.drop(columns=ORIGIN, errors="ignore"), inplace=True)

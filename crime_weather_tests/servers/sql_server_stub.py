@@ -41,7 +41,10 @@ _WIRE_TYPES = {
     "DATE": (tds.DATE,),
     "TIME": (tds.TIME,),
     "TIMESTAMP": (tds.DATETIME2,),
+    "BLOB": (tds.VARBINARY, tds.UNLIMITED),
 }
+# Text and quoted names come first, so that only a bare 0x... is captured.
+_BINARY_LITERAL = re.compile(r"'[^']*'|\[[^\]]*\]|\b0x([0-9a-fA-F]*)")
 
 
 class Session(socketserver.BaseRequestHandler):
@@ -98,7 +101,7 @@ class Session(socketserver.BaseRequestHandler):
             return self.query(
                 "SELECT column_index AS column_id, column_id AS position, false AS is_identity, "
                 "if(data_type = 'VARCHAR', 'nvarchar', "
-                "lower(replace(data_type, 'TIMESTAMP', 'datetime2'))) "
+                "lower(data_type.replace('TIMESTAMP', 'datetime2').replace('BLOB', 'varbinary'))) "
                 "AS type_name, type_name AS system_type_name, 0 AS scale "
                 "FROM duckdb_columns() WHERE table_name = ?",
                 match[1],
@@ -121,7 +124,8 @@ class Session(socketserver.BaseRequestHandler):
             where = f"schema_name = {schema} AND table_name = {name}"
             return self.query(f"SELECT {columns} FROM duckdb_tables() WHERE {where}")
         elif not re.match(r"(?i)\s*(SET|USE|INSERT BULK) ", text):
-            return self.query(self.translate(text))
+            text, binaries = _lift_binaries(text)
+            return self.query(self.translate(text), **binaries)
         return tds.done()
 
     def translate(self, text):
@@ -134,6 +138,8 @@ class Session(socketserver.BaseRequestHandler):
                 for column in statement.find_all(exp.ColumnDef)
                 if column.kind.is_type("nvarchar") and (size := column.kind.expressions[0])
             }
+        if isinstance(statement, exp.Update):
+            _drop_target_from_sources(statement)
         for kind in statement.find_all(exp.DataType):
             if kind.is_type("bit"):
                 kind.set("this", exp.DataType.Type.BOOLEAN)
@@ -141,8 +147,8 @@ class Session(socketserver.BaseRequestHandler):
                 kind.set("expressions", [])
         return statement.sql("duckdb", comments=False).replace('"#', '"')
 
-    def query(self, statement, *parameters):
-        rows = self.database.execute(statement, parameters).fetchall()
+    def query(self, statement, *parameters, **named):
+        rows = self.database.execute(statement, named or parameters).fetchall()
         if not re.match(r"(?i)\s*(SELECT|WITH)", statement):
             return tds.done(rows[0][0] if rows else None)
         return tds.result(self.columns({}), rows)
@@ -164,6 +170,30 @@ class Session(socketserver.BaseRequestHandler):
             self.server.lock.release()
 
 
+def _lift_binaries(text):
+    """Turn binary literals into parameters, since parsing megabytes of them is slow."""
+    binaries = {}
+
+    def lift(match):
+        if match[1] is None:
+            return match[0]
+        name = f"binary_{len(binaries)}"
+        binaries[name] = bytes.fromhex(match[1])
+        return f"@{name}"
+
+    return _BINARY_LITERAL.sub(lift, text), binaries
+
+
+def _drop_target_from_sources(update):
+    """T-SQL names the updated table again after FROM, which DuckDB takes for a self-join."""
+    if source := update.args.get("from_"):
+        joins = source.this.args.pop("joins", None) or []
+        tables = [source.this, *(join.this for join in joins)]
+        first, *others = (table for table in tables if table != update.this)
+        first.set("joins", [exp.Join(this=table) for table in others])
+        source.set("this", first)
+
+
 class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
@@ -180,7 +210,7 @@ class Server(socketserver.ThreadingTCPServer):
     def note(self, text):
         """Logs a request, and returns the fault that is due for it."""
         with (self.folder / "requests").open("a") as requests:
-            requests.write(json.dumps(text) + "\n")
+            requests.write(json.dumps(re.sub(r"(0x[0-9a-f]{64})[0-9a-f]+", r"\1", text)) + "\n")
         for path in sorted(self.folder.glob("fault-*")):
             pattern, fault = json.loads(path.read_text())
             if re.search(pattern, text):

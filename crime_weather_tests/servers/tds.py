@@ -18,6 +18,7 @@ INT, BIT, FLOAT, DECIMAL, DATE, TIME, DATETIME2, NVARCHAR = (
     0x2A,
     0xE7,
 )
+VARBINARY = 0xA5
 UNLIMITED = 0xFFFF
 _COLLATION = bytes([0x09, 0x04, 0xD0, 0x00, 0x34])
 
@@ -140,23 +141,25 @@ def _number(stream, size):
 def _type_info(column):
     if column.type == NVARCHAR:
         return struct.pack("<BH", NVARCHAR, column.size) + _COLLATION
+    if column.type == VARBINARY:
+        return struct.pack("<BH", VARBINARY, column.size)
     details = {DECIMAL: [17, column.precision, column.scale], DATE: [], TIME: [7], DATETIME2: [7]}
     return bytes([column.type, *details.get(column.type, [column.size])])
 
 
 def _read_column(stream):
     kind = stream.read(7)[-1]
-    details = stream.read({NVARCHAR: 7, DECIMAL: 3, DATE: 0}.get(kind, 1))
+    details = stream.read({NVARCHAR: 7, VARBINARY: 2, DECIMAL: 3, DATE: 0}.get(kind, 1))
     name = stream.read(2 * _number(stream, 1)).decode("utf-16-le")
     return Column(name, kind, int.from_bytes(details[:2], "little"), scale=(details or [0])[-1])
 
 
 def _encode(column, value):
-    if column.type == NVARCHAR:
+    if column.type in (NVARCHAR, VARBINARY):
         if value is None:
             return b"\xff" * 8
-        text = str(value).encode("utf-16-le")
-        return struct.pack("<QI", len(text), len(text)) + (text and text + bytes(4))
+        data = value if column.type == VARBINARY else str(value).encode("utf-16-le")
+        return struct.pack("<QI", len(data), len(data)) + (data and data + bytes(4))
     data = b""
     if value is None:
         pass
@@ -175,14 +178,19 @@ def _encode(column, value):
     return bytes([len(data)]) + data
 
 
-def _decode(column, stream):
-    if column.type == NVARCHAR and column.size == UNLIMITED:
-        if stream.read(8) == b"\xff" * 8:
-            return None
-        return b"".join(iter(lambda: stream.read(_number(stream, 4)), b"")).decode("utf-16-le")
-    if column.type == NVARCHAR:
+def _long_value(column, stream):
+    if column.size != UNLIMITED:
         length = _number(stream, 2)
-        return None if length == UNLIMITED else stream.read(length).decode("utf-16-le")
+        return None if length == UNLIMITED else stream.read(length)
+    if stream.read(8) == b"\xff" * 8:
+        return None
+    return b"".join(iter(lambda: stream.read(_number(stream, 4)), b""))
+
+
+def _decode(column, stream):
+    if column.type in (NVARCHAR, VARBINARY):
+        data = _long_value(column, stream)
+        return data if data is None or column.type == VARBINARY else data.decode("utf-16-le")
     data = stream.read(_number(stream, 1))
     if not data:
         return None

@@ -8,13 +8,15 @@ from itertools import groupby
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import SecretStr, field_validator
 
 from crime_weather.defs.crime.schema import CRIME
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.progress import Progress
 from crime_weather.lib.schema import BIGINT, read_columns
+from crime_weather.lib.settings import setting
 from crime_weather.lib.sources.feeds.client import Client
-from crime_weather.lib.sources.feeds.feed import DAY, Feed
+from crime_weather.lib.sources.feeds.feed import DAY, Feed, FeedSettings, WebAddress
 from crime_weather.lib.sources.feeds.mirror import Tally, days_of
 from crime_weather.lib.wording import date_ranges, spans
 
@@ -31,8 +33,22 @@ _TALLY = {
 }
 
 
-class Portal(Feed):
-    name, day_column = "portal", "date"
+class PortalSettings(FeedSettings):
+    portal_url: WebAddress = setting(
+        "https://data.cityofchicago.org", "The host of the `portal` feed."
+    )
+    portal_token: SecretStr | None = setting(None, "A Socrata app token, to be throttled less.")
+
+    @field_validator("portal_token")
+    @classmethod
+    def _fit_for_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not token.get_secret_value().isascii():
+            raise ValueError("it has a character that no token has, such as a curly quote")
+        return token
+
+
+class Portal(Feed[PortalSettings]):
+    name, day_column, settings_type = "portal", "date", PortalSettings
     columns = tuple(name.lower().replace(" ", "_") for name in read_columns(CRIME))
 
     @property

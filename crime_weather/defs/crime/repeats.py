@@ -1,18 +1,44 @@
-"""Finds the crimes that another row replaces. Rows come in the order of the input."""
+"""Find the crimes that another row replaces. Rows come in the order of the input."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.lib.audit import SUPERSEDED
+from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import unless_blank
-from crime_weather.lib.frames import to_array, to_mask
+from crime_weather.lib.dataset import Dataset
+from crime_weather.lib.frames import to_array, to_frame, to_mask
+from crime_weather.lib.schema import ORIGIN, SOURCE
 
+RULES = {"ID": "repeated_id", "Case Number": "case_given_elsewhere"}
 _EARLIEST = np.iinfo(np.int64).min
 
 
+def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
+    """Leave out the rows that another one stands for. `files` are in the order of the input."""
+    rows = crimes.to_arrow(["ID", "Case Number", "Updated On", SOURCE])
+    superseded = {"ID": repeated_ids(to_frame(rows))}
+    if rows["ID"].null_count and len(files) > 1:
+        file_numbers = pc.index_in(rows[SOURCE], pa.array(files)).to_numpy()
+        superseded["Case Number"] = cases_given_elsewhere(to_frame(rows), file_numbers)
+    issues = []
+    for name, marked in superseded.items():
+        if marked.any():
+            gone = to_frame(crimes.to_arrow([name, *ORIGIN]).filter(marked))
+            issues.append(entries(gone, name, gone[name], RULES[name], SUPERSEDED))
+    return crimes.without(np.logical_or.reduce(list(superseded.values())), all_entries(issues))
+
+
+def count_repeated_ids(crimes: pd.DataFrame) -> tuple[int, int]:
+    """Return the number of IDs, and how many of them repeat an earlier one."""
+    ids = np.sort(pc.drop_null(pa.array(crimes["ID"])).to_numpy(zero_copy_only=False))
+    return len(ids), int(np.count_nonzero(ids[1:] == ids[:-1]))
+
+
 def repeated_ids(crimes: pd.DataFrame) -> np.ndarray:
-    """Marks all rows of an ID but the one with the latest `Updated On`, then the later one."""
+    """Mark all rows of an ID but the one with the latest `Updated On`, then the later one."""
     superseded = np.zeros(len(crimes), bool)
     ids = pa.array(crimes["ID"])
     in_order = pc.drop_null(ids).to_numpy(zero_copy_only=False)
@@ -32,7 +58,7 @@ def repeated_ids(crimes: pd.DataFrame) -> np.ndarray:
 
 
 def cases_given_elsewhere(crimes: pd.DataFrame, file_numbers: np.ndarray) -> np.ndarray:
-    """Marks rows with no ID whose case is also in a later file, or in a row that has an ID."""
+    """Mark rows with no ID whose case is also in a later file, or in a row that has an ID."""
     anonymous = to_mask(crimes["ID"].isna())
     standing = np.where(anonymous, file_numbers, np.iinfo(np.int32).max)
     cases = to_array(crimes["Case Number"])

@@ -1,6 +1,7 @@
 """A crime, as cleaned."""
 
 from datetime import date
+from zoneinfo import ZoneInfo
 
 from pandera.pandas import Check
 
@@ -18,6 +19,7 @@ from crime_weather.lib.schema import (
     table,
 )
 
+CHICAGO = ZoneInfo("America/Chicago")
 LATITUDES, LONGITUDES = (41.6, 42.1), (-88.0, -87.5)
 
 CRIME = table(
@@ -42,6 +44,7 @@ CRIME = table(
             Check.ge(date(2001, 1, 1), name="before_2001", description="2001 or later"),
             required=True,
             aliases=("DATE OF OCCURRENCE",),
+            zone=CHICAGO,
         ),
         "Block": column(TEXT, "The address, blurred to its block."),
         "IUCR": column(
@@ -68,7 +71,9 @@ CRIME = table(
         "Ward": column(INTEGER, "The city council ward.", between(1, 50)),
         "Community Area": column(INTEGER, "The community area.", between(1, 77)),
         "Year": column(INTEGER, "The year of Date.", required=True, made_from=("Date",)),
-        "Updated On": column(TIMESTAMP, "When the city last changed the row, in Chicago time."),
+        "Updated On": column(
+            TIMESTAMP, "When the city last changed the row, in Chicago time.", zone=CHICAGO
+        ),
         "Latitude": column(
             DOUBLE,
             "Degrees north, blurred to the block.",

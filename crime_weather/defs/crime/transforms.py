@@ -1,21 +1,22 @@
-"""Cleans a batch of crimes."""
+"""Clean a batch of crimes."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.crime.schema import CRIME
 from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
-from crime_weather.lib.cleaning.dates import parse_moments
+from crime_weather.lib.cleaning.files import TableFacts
 from crime_weather.lib.cleaning.values import (
     parse_key,
     parse_text,
     per_distinct,
 )
+from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_array, to_mask, to_series
-from crime_weather.lib.schema import INTEGER, TEXT
+from crime_weather.lib.readers.records import TableHeader
+from crime_weather.lib.schema import INTEGER, TEXT, Schema
 
 RENAMED_TYPES = {
     "CRIM SEXUAL ASSAULT": "CRIMINAL SEXUAL ASSAULT",
@@ -28,13 +29,13 @@ _POINT = (
 )
 
 
-def clean_crimes(text: pd.DataFrame, day_first: bool, tomorrow: date) -> Cleaned:
+def clean_crimes(text: pd.DataFrame, schema: Schema, day_first: bool, today: date) -> Cleaned:
+    """Type a batch by its schema, reject crimes from the future, and add the computed columns."""
     if "Location" in text:
         text = text.assign(**_coordinates(to_array(text["Location"]).fill_null("")))
-    occurred = parse_moments(to_array(text["Date"]).fill_null(""), day_first)
-    parsers = {"Date": lambda _: occurred.day, "IUCR": _parse_iucr, "Primary Type": _parse_type}
-    batch = Cleaner(text, CRIME, day_first, parsers)
-    batch.reject(to_mask(pc.greater(occurred.day, tomorrow)), "Date", "after_tomorrow")
+    batch = Cleaner(text, schema, day_first, {"IUCR": _parse_iucr, "Primary Type": _parse_type})
+    occurred = batch.moments["Date"]
+    batch.reject(to_mask(pc.greater(occurred.day, today + timedelta(1))), "Date", "after_tomorrow")
     return batch.finish(
         {
             "Year": pc.year(occurred.day).cast(INTEGER),
@@ -46,9 +47,19 @@ def clean_crimes(text: pd.DataFrame, day_first: bool, tomorrow: date) -> Cleaned
     )
 
 
+def check_true_utc(header: TableHeader, facts: TableFacts | None) -> None:
+    """Stop at BigQuery's copy of the data, whose times are not in the zone that they name."""
+    if "unique_key" in header.cells and facts and facts.surveys["Date"].marked_utc:
+        raise DataError(
+            f"{header.name}: it looks like BigQuery's copy, which marks Chicago's own times as "
+            "UTC, so they would be moved by hours. Export DATETIME(date) and DATETIME(updated_on) "
+            "instead. If the times really are UTC, rename unique_key to ID."
+        )
+
+
 @per_distinct
 def _parse_iucr(text: pa.Array) -> pa.Array:
-    """Puts back the zero that a spreadsheet took off."""
+    """Put back the zero that a spreadsheet took off."""
     code = pc.ascii_upper(parse_key(text))
     return pc.if_else(pc.match_substring_regex(code, r"^\d"), pc.utf8_lpad(code, 4, "0"), code)
 
@@ -60,7 +71,7 @@ def _parse_type(text: pa.Array) -> pa.Array:
 
 
 def _coordinates(location: pa.Array) -> dict[str, pd.Series]:
-    """The text of each coordinate in `(latitude, longitude)` or `POINT (longitude latitude)`."""
+    """Find the coordinates in `(latitude, longitude)` or `POINT (longitude latitude)`."""
     point = pc.extract_regex(location, _POINT)
     first, second = pc.struct_field(point, "first"), pc.struct_field(point, "second")
     swapped = pc.not_equal(pc.struct_field(point, "wkt"), "")

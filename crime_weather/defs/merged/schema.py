@@ -4,6 +4,7 @@ from pandera.pandas import Check
 
 from crime_weather.defs.crime.schema import CRIME
 from crime_weather.defs.weather.schema import WEATHER
+from crime_weather.lib.audit import issues_table
 from crime_weather.lib.schema import table
 
 # The published name of each weather column that a crime takes along.
@@ -26,4 +27,6 @@ MERGED = table(
         **{published: WEATHER.columns[name] for name, published in WEATHER_COLUMNS.items()},
     },
     Check(lambda rows: (rows["Date"] == rows["datetime"]).all(), name="weather_of_another_day"),
+    issues_table="CrimeWeatherIssues",
 )
+MERGED_ISSUES = issues_table("CrimeWeatherIssues")

@@ -1,15 +1,18 @@
-"""Joins crimes to the weather of their day."""
+"""Join crimes to the weather of their day."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.merged.schema import WEATHER_COLUMNS
-from crime_weather.lib.frames import to_array, to_frame, to_table
+from crime_weather.lib.audit import UNMATCHED
+from crime_weather.lib.cleaning.issues import counted_entries
+from crime_weather.lib.frames import to_array, to_frame, to_mask, to_table
 
 
 def join_weather(crimes: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
-    """An inner join, many to one. Neither date is ever null, and the weather's is unique."""
+    """Join many crimes to one day. Neither date is ever null, and the weather's is unique."""
     joined = to_table(crimes)
     # A look-up by position is several times quicker than `merge` on Arrow dates.
     positions = to_array(pc.index_in(joined["Date"], to_array(weather["datetime"])))
@@ -18,3 +21,11 @@ def join_weather(crimes: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
     for name, published in WEATHER_COLUMNS.items():
         joined = joined.append_column(published, pa.array(weather[name]).take(positions))
     return to_frame(joined)
+
+
+def days_without_weather(
+    crimes: pd.DataFrame, weather: pd.DataFrame
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Mark the crimes whose day has no weather, and count them by file and day."""
+    lacking = ~to_mask(pc.is_in(pa.array(crimes["Date"]), to_array(weather["datetime"])))
+    return lacking, counted_entries(crimes[lacking], "Date", "no_weather", UNMATCHED, by="Date")

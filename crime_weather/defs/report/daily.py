@@ -1,4 +1,4 @@
-"""Counts crimes by day, and gives each day its calendar and weather."""
+"""Give each day of crimes its calendar and weather."""
 
 import pandas as pd
 import pyarrow as pa
@@ -9,22 +9,14 @@ from crime_weather.lib.frames import to_frame, to_table
 from crime_weather.lib.schema import arrow_schema
 
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-_COUNTS = ["crimes", "arrests", "domestic"]
-
-
-def count_days(crimes: pd.DataFrame) -> pd.DataFrame:
-    days = to_table(crimes).group_by("Date", use_threads=False)
-    counts = days.aggregate([("Date", "count"), ("Arrest", "sum"), ("Domestic", "sum")])
-    return to_frame(counts.rename_columns(["Date", *_COUNTS]))
 
 
 def daily_rows(counts: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
-    """`counts` may have a day several times. Days without weather go, as in the merged table."""
+    """Add each day's calendar and weather to its counts."""
     # Not at the top, so that a run without this asset does not wait for it.
     import holidays
 
-    totals = to_table(counts).group_by("Date").aggregate([(name, "sum") for name in _COUNTS])
-    days = totals.rename_columns(["Date", *_COUNTS]).join(
+    days = to_table(counts).join(
         to_table(weather[["datetime", *DAILY_WEATHER]]), "Date", "datetime", join_type="inner"
     )
     days = days.sort_by("Date")

@@ -44,6 +44,7 @@ DAILY = table(
         **{name: WEATHER.columns[name] for name in DAILY_WEATHER},
     },
     key=["Date"],
+    issues_table=None,
 )
 
 EFFECTS = table(
@@ -65,4 +66,5 @@ EFFECTS = table(
         "ci_high": column(DOUBLE, "The upper end of its 95% interval.", required=True),
     },
     key=["primary_type", "term"],
+    issues_table=None,
 )

@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.weather.schema import WEATHER_READINGS
+from crime_weather.defs.weather.settings import WeatherSettings
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.files import write_atomically
 from crime_weather.lib.progress import Progress, log
 from crime_weather.lib.sources.feeds.client import Busy, Client, Throttled
 from crime_weather.lib.sources.feeds.feed import DAY, Feed
@@ -26,8 +28,8 @@ class QuotaSpent(DataError):
     """No more can be fetched today."""
 
 
-class WeatherFeed(Feed):
-    temp_unit = "F"
+class WeatherFeed(Feed[WeatherSettings]):
+    unit, settings_type = "F", WeatherSettings
     temperatures: tuple[str, ...]
     days_per_request: int
 
@@ -159,5 +161,5 @@ class VisualCrossing(WeatherFeed):
                 f"Today's {self.settings.visualcrossing_quota:,} records from Visual Crossing "
                 "(CW_VISUALCROSSING_QUOTA) are used up."
             )
-        self.mirror.write(ledger.name, f"{today} {spent + records}".encode())
+        write_atomically(ledger, f"{today} {spent + records}")
         return records

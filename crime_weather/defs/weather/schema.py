@@ -77,7 +77,7 @@ WEATHER_READINGS = table(
 )
 
 WEATHER = table(
-    "formatted_weather",
+    "Weather",
     "One row for each day with weather, typed and cleaned.",
     {
         **WEATHER_READINGS.columns,

@@ -18,7 +18,7 @@ from crime_weather.lib.audit import NULLED
 from crime_weather.lib.cleaning.cleaner import Cleaned, clean_by_schema
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.schema import DECIMAL, DOUBLE, ORIGIN, ROW, SOURCE, TEXT, traits
+from crime_weather.lib.schema import DECIMAL, DOUBLE, ORIGIN, ROW, SOURCE, TEXT, Schema, traits
 from crime_weather.lib.wording import excerpt, some_of
 
 _TRACE = {"precip": {"T": "0"}, "snow": {"T": "0"}}
@@ -32,7 +32,7 @@ class DailyWeather:
     forecast_days: int
 
 
-def clean_readings(text: pd.DataFrame, day_first: bool) -> Cleaned:
+def clean_readings(text: pd.DataFrame, schema: Schema, day_first: bool) -> Cleaned:
     """NOAA writes -9999 for no reading, and T for a trace, which it counts as none."""
     text = text.assign(
         **{
@@ -41,7 +41,7 @@ def clean_readings(text: pd.DataFrame, day_first: bool) -> Cleaned:
             if name in text and traits(column).type in (DECIMAL, DOUBLE)
         }
     )
-    return clean_by_schema(text, day_first, WEATHER_READINGS)
+    return clean_by_schema(text, schema, day_first)
 
 
 def daily_weather(

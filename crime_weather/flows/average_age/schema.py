@@ -1,7 +1,6 @@
 """The users' ages, and their mean."""
 
-from crime_weather.lib.audit import issues_table
-from crime_weather.lib.schema import DOUBLE, column, table
+from crime_weather import DOUBLE, column, table
 
 USERS = table(
     "users",
@@ -15,5 +14,3 @@ AVERAGE_AGE = table(
     "One row: the mean age of the users.",
     {"AverageAge": column(DOUBLE, "The mean of the ages that are not null.", required=True)},
 )
-
-AVERAGE_AGE_ISSUES = issues_table("AverageAgeIssues")

@@ -5,9 +5,7 @@ import math
 import pandas as pd
 import pyarrow as pa
 
-from crime_weather.lib.audit import REJECTED
-from crime_weather.lib.cleaning.issues import counted_entries
-from crime_weather.lib.frames import to_frame
+from crime_weather.toolkit import REJECTED, counted_entries, to_frame
 
 
 def mean_age(users: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,37 +1,42 @@
 """Records new and changed customers in `DimCustomer`. No real row is ever deleted."""
 
 from collections.abc import Callable
-from datetime import date
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from crime_weather import BIGINT, TIMESTAMP, DataError, Dataset
 from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES, STILL_VALID
 from crime_weather.flows.customers.stored import StoredCustomers
 from crime_weather.flows.customers.transforms import compare, with_lines
-from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_array, to_frame, to_series, to_table
-from crime_weather.lib.hashing import row_hashes
-from crime_weather.lib.progress import log
-from crime_weather.lib.schema import BIGINT, ORIGIN, TIMESTAMP, arrow_schema
-from crime_weather.lib.validation import validated
-from crime_weather.lib.warehouse.catalog import count_rows
-from crime_weather.lib.warehouse.content import Content
-from crime_weather.lib.warehouse.transaction import Change, Transaction
-from crime_weather.lib.warehouse.writes import Write
-from crime_weather.lib.wording import excerpt
+from crime_weather.toolkit import (
+    ORIGIN,
+    Change,
+    Transaction,
+    arrow_schema,
+    count_rows,
+    excerpt,
+    log,
+    to_array,
+    to_frame,
+    to_series,
+    to_table,
+    validated,
+    write_frame,
+)
 
 SAMPLE_IDS = "SAMPLE-"
 
 
 class History(Change):
-    def __init__(self, customers: pa.Table, transaction: Transaction) -> None:
+    def __init__(self, dataset: Dataset, transaction: Transaction) -> None:
+        customers = dataset.to_arrow([*dataset.schema.columns, *ORIGIN])
         self._transaction, self._connection = transaction, transaction.connection
         self._stored = stored = StoredCustomers(transaction)
         self.name = stored.table.fullname
-        previous = transaction.previous_load(self.name)
+        previous = transaction.loads.latest(self.name)
         self._holds_sample = bool(stored.is_ours and previous and previous.is_sample)
 
         lines = self._order_lines()
@@ -57,17 +62,16 @@ class History(Change):
         self.rows_written = len(self._opened) + len(self._closed)
         given = pa.nulls(len(keys), BIGINT) if stored.numbers_itself else keys
         loaded = incoming.assign(CustomerKey=to_series(given))[~found.outdated]
-        self._lines = Write(_content(with_lines(lines, loaded)), transaction)
+        self._lines = write_frame(ORDER_LINES, with_lines(lines, loaded), transaction)
         self._changes: list[Callable[[], object]] = []
 
     @property
     def _discards_sample(self) -> bool:
-        return self._holds_sample and not self._transaction.load.is_sample
+        return self._holds_sample and not self._transaction.provenance.is_sample
 
-    def check_safe_to_publish(self) -> list[date]:
+    def check_safe_to_publish(self) -> None:
         if self._stored.exists and not self._holds_sample:
-            self._transaction.check_sample(self.name)
-        return []
+            self._transaction.check_not_sample(self.name)
 
     def prepare(self) -> None:
         self._lines.prepare()
@@ -148,9 +152,3 @@ def _check_merged_ids(incoming: pd.DataFrame, table: str) -> None:
             f"Two CustomerIDs in the orders are both {merged.iloc[0]} as a number, which is what "
             f"SourceID is in {table}. Spell each customer's ID in one way."
         )
-
-
-def _content(lines: pd.DataFrame) -> Content:
-    rows = to_table(validated(lines, ORDER_LINES))
-    fingerprint = f"{pc.sum(row_hashes(rows), min_count=0).as_py():032x}"
-    return Content.whole(ORDER_LINES, len(rows), fingerprint, lambda: iter([rows]))

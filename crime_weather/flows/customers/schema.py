@@ -2,8 +2,7 @@
 
 from datetime import datetime
 
-from crime_weather.lib.audit import issues_table
-from crime_weather.lib.schema import BIGINT, BOOLEAN, DATE, TEXT, TIMESTAMP, column, table
+from crime_weather import BIGINT, BOOLEAN, DATE, TEXT, TIMESTAMP, column, table
 
 STILL_VALID = datetime(9999, 12, 31)
 
@@ -33,6 +32,7 @@ CUSTOMERS = table(
     "Each customer in the orders, as on the latest line.",
     {"SourceID": _SOURCE_ID, **ATTRIBUTES, "OrderLineID": _HIGHEST_LINE},
     key=["SourceID"],
+    issues_table="CustomerIssues",
 )
 
 DIM_CUSTOMER = table(
@@ -60,5 +60,3 @@ ORDER_LINES = table(
     },
     key=["SourceID"],
 )
-
-CUSTOMER_ISSUES = issues_table("CustomerIssues")

@@ -7,26 +7,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from crime_weather import BIGINT, BOOLEAN, DATE, TEXT, TIMESTAMP, DataError
 from crime_weather.flows.customers.schema import ATTRIBUTES, DIM_CUSTOMER
-from crime_weather.lib.cleaning.dates import parse_moments
-from crime_weather.lib.cleaning.values import parse_bigint, parse_code
-from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_array, to_frame
-from crime_weather.lib.schema import (
-    BIGINT,
-    BOOLEAN,
-    DATE,
+from crime_weather.toolkit import (
     ROW,
     SOURCE,
-    TEXT,
-    TIMESTAMP,
+    LiveTable,
     Traits,
+    Transaction,
     arrow_schema,
+    excerpt,
+    find_column,
+    find_table,
+    live_columns,
+    parse_bigint,
+    parse_code,
+    parse_moments,
+    some_of,
+    sql_table,
+    to_array,
+    to_frame,
 )
-from crime_weather.lib.warehouse.catalog import find_column, find_table, live_columns
-from crime_weather.lib.warehouse.tables import LiveTable, sql_table
-from crime_weather.lib.warehouse.transaction import Transaction
-from crime_weather.lib.wording import excerpt, some_of
 
 COMPARED = ["SourceID", *ATTRIBUTES]
 _OURS = arrow_schema(DIM_CUSTOMER)
@@ -121,7 +122,7 @@ class StoredCustomers:
                 f"{self.table.fullname} holds {name} as text such as {excerpt(other)}. Make it a "
                 "date column, or spell it year-month-day."
             )
-        return parse_moments(text, day_first=False, into=None).day
+        return parse_moments(text, day_first=False).day
 
     def _adopt(self, schema: str, table: str) -> None:
         live, columns = live_columns(self._connection, schema, table), []

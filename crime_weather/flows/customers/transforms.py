@@ -8,14 +8,22 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather import Cleaned, Cleaner, Schema
 from crime_weather.flows.customers.schema import ATTRIBUTES, CUSTOMERS
-from crime_weather.lib.audit import SUPERSEDED
-from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
-from crime_weather.lib.cleaning.dates import parse_moments
-from crime_weather.lib.cleaning.issues import counted_entries
-from crime_weather.lib.cleaning.values import parse_code, parse_key, per_distinct
-from crime_weather.lib.frames import to_array, to_frame, to_mask, to_table
-from crime_weather.lib.schema import ORIGIN, SOURCE, Schema
+from crime_weather.toolkit import (
+    ORIGIN,
+    SOURCE,
+    SUPERSEDED,
+    counted_entries,
+    parse_code,
+    parse_key,
+    parse_moments,
+    per_distinct,
+    to_array,
+    to_frame,
+    to_mask,
+    to_table,
+)
 
 
 @dataclass(frozen=True)
@@ -29,19 +37,19 @@ class Differences:
     positions: pa.Array
 
 
-def clean_orders(text: pd.DataFrame, day_first: bool, schema: Schema, tomorrow: date) -> Cleaned:
+def clean_orders(text: pd.DataFrame, schema: Schema, day_first: bool, today: date) -> Cleaned:
     @per_distinct
     def parse_birthday(spelled: pa.Array) -> pa.Array:
         """A year of two digits is the latest such year that is not in the future."""
-        days = parse_moments(spelled, day_first, into=None).day
+        days = parse_moments(spelled, day_first).day
         short = pc.invert(pc.match_substring_regex(spelled, r"\d{4}"))
-        early = pc.and_(short, pc.greater_equal(days, tomorrow)).fill_null(False)
+        early = pc.and_(short, pc.greater(days, today)).fill_null(False)
         moved = [day.replace(year=day.year - 100) for day in days.filter(early).to_pylist()]
         return pc.replace_with_mask(days, early, pa.array(moved, days.type))
 
     parsers = {"CustomerID": parse_key, "PostCode": parse_code, "DateOfBirth": parse_birthday}
     batch = Cleaner(text, schema, day_first, parsers)
-    unborn = pc.greater_equal(batch.values["DateOfBirth"], tomorrow)
+    unborn = pc.greater(batch.values["DateOfBirth"], today)
     batch.null(to_mask(unborn), "DateOfBirth", "in_the_future")
     return batch.finish()
 

@@ -6,8 +6,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.lib.cleaning.values import PARSERS, is_blank, unless_blank
-from crime_weather.lib.schema import BIGINT, BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP
+from crime_weather import BIGINT, BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP
+from crime_weather.toolkit import PARSERS, is_blank, unless_blank
 
 # No leading zero, no plus sign, and no more digits than the type holds.
 _WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0+|,00?)?$"

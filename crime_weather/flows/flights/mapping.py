@@ -8,11 +8,9 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from crime_weather import DataError
 from crime_weather.flows.flights.schema import FULL_WAIT_TIMES
-from crime_weather.lib.errors import DataError
-from crime_weather.lib.schema import INTERNAL, table_traits
-from crime_weather.lib.warehouse.catalog import find_column, split_name
-from crime_weather.lib.wording import excerpt, some_of
+from crime_weather.toolkit import INTERNAL, excerpt, find_column, some_of, split_name, table_traits
 
 # PostgreSQL cuts longer names short without a word.
 NAME_BYTES = 63

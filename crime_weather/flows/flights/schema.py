@@ -2,8 +2,7 @@
 
 from pandera.pandas import Column
 
-from crime_weather.lib.audit import issues_table
-from crime_weather.lib.schema import TEXT, Schema, column, table
+from crime_weather import TEXT, Schema, column, table
 
 KEY = "flight_id"
 _KEY_COLUMN = {KEY: column(TEXT, "The flight. A blank one matches nothing.", expected=True)}
@@ -21,8 +20,8 @@ def joined_table(database_schema: str, name: str, columns: dict[str, Column]) ->
         columns,
         keep_extra_columns=True,
         database_schema=database_schema,
+        issues_table="WaitTimesIssues",
     )
 
 
 FULL_WAIT_TIMES = joined_table("data", "full_wait_times", _KEY_COLUMN)
-WAIT_TIMES_ISSUES = issues_table("WaitTimesIssues")

@@ -8,28 +8,35 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather import Cleaned, Cleaner, DataError, Schema
+from crime_weather.flows.flights.lossless import as_type
 from crime_weather.flows.flights.schema import KEY
-from crime_weather.lib.audit import SUPERSEDED, UNMATCHED
-from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
-from crime_weather.lib.cleaning.issues import all_entries, entries
-from crime_weather.lib.cleaning.values import parse_key
-from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_array, to_frame, to_table
-from crime_weather.lib.schema import ORIGIN, ROW, SOURCE, Schema
-from crime_weather.lib.wording import excerpt
+from crime_weather.toolkit import (
+    ORIGIN,
+    ROW,
+    SOURCE,
+    SUPERSEDED,
+    UNMATCHED,
+    all_entries,
+    arrow_schema,
+    entries,
+    excerpt,
+    parse_key,
+    to_array,
+    to_frame,
+    to_table,
+)
 
 
-def clean_keyed(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleaned:
+def clean_keyed(text: pd.DataFrame, schema: Schema, day_first: bool) -> Cleaned:
     return Cleaner(text, schema, day_first, {KEY: parse_key}).finish()
 
 
 @dataclass(frozen=True)
 class Matches:
-    # Each flight once.
+    # Each flight that has a wait time, once.
     flights: pd.DataFrame
-    # For each wait time, the position of its flight, or null.
-    positions: pa.Array
-    flights_used: int
+    waits_alone: int
     # The entries for the other rows of the flights' files.
     issues: pd.DataFrame
 
@@ -38,7 +45,7 @@ def match_flights(wait_keys: pa.ChunkedArray, flights: pd.DataFrame) -> Matches:
     """Many to one, and a null key matches nothing."""
     repeated = flights[flights[KEY].notna() & flights[KEY].duplicated(keep=False)]
     copies = repeated[repeated.drop(columns=ORIGIN).duplicated()]
-    _refuse_differing(repeated.drop(copies.index))
+    _check_no_differing(repeated.drop(copies.index))
     flights = flights.drop(copies.index)
     positions = to_array(pc.index_in(wait_keys, to_array(flights[KEY]), skip_nulls=True))
     is_used = np.bincount(positions.drop_null().to_numpy(), minlength=len(flights)) > 0
@@ -47,7 +54,7 @@ def match_flights(wait_keys: pa.ChunkedArray, flights: pd.DataFrame) -> Matches:
         entries(copies, KEY, copies[KEY], "exact_copy", SUPERSEDED),
         entries(unused, KEY, unused[KEY], "no_wait_time", UNMATCHED),
     ]
-    return Matches(flights, positions, int(is_used.sum()), all_entries(issues))
+    return Matches(flights[is_used], positions.null_count, all_entries(issues))
 
 
 def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, str]:
@@ -62,16 +69,18 @@ def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, st
     return names
 
 
-def join_flights(waits: pd.DataFrame, flights: pd.DataFrame, positions: pa.Array) -> pd.DataFrame:
-    """A left join, by the positions that `match_flights` found."""
-    found = to_table(flights.drop(columns=KEY)).columns
-    joined = to_table(waits)
-    for name, values in zip(flights.columns.drop(KEY), found, strict=True):
-        joined = joined.append_column(name, values.take(positions))
-    return to_frame(joined)
+def join_flights(
+    waits: pd.DataFrame, flights: pd.DataFrame, names: dict[str, str], layout: Schema
+) -> pd.DataFrame:
+    """Left-join a batch, and give the columns that `names` picks their published types."""
+    text = {name: to_array(values) for name, values in waits.items()}
+    positions = pc.index_in(text[KEY], to_array(flights[KEY]), skip_nulls=True)
+    text |= {name: to_array(flights[name]).take(positions) for name in flights.columns.drop(KEY)}
+    typed = {f.name: as_type(text[names[f.name]], f.type) for f in arrow_schema(layout)}
+    return to_frame(pa.table(typed | {name: text[name] for name in ORIGIN}))
 
 
-def _refuse_differing(distinct: pd.DataFrame) -> None:
+def _check_no_differing(distinct: pd.DataFrame) -> None:
     clashing = distinct[distinct[KEY].duplicated(keep=False)]
     if clashing.empty:
         return

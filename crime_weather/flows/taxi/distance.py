@@ -5,17 +5,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather import Cleaned, Cleaner, Schema
 from crime_weather.flows.taxi.schema import POINTS
-from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
-from crime_weather.lib.frames import to_mask
-from crime_weather.lib.schema import Schema
+from crime_weather.toolkit import to_mask
 
 EARTH_RADIUS_MILES = 3959
 # A meter without a fix reports 0, 0.
 LATITUDES, LONGITUDES = (39, 43), (-76, -71)
 
 
-def clean_trips(text: pd.DataFrame, day_first: bool, schema: Schema) -> Cleaned:
+def clean_trips(text: pd.DataFrame, schema: Schema, day_first: bool) -> Cleaned:
     batch = Cleaner(text, schema, day_first)
     # Such as a spreadsheet's row of totals or of units.
     lacking = [to_mask(batch.values[name].is_null()) for name in ("vendor_id", "pickup_datetime")]

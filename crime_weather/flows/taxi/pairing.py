@@ -10,12 +10,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather import DATE
 from crime_weather.flows.taxi.schema import KEY, VENDOR_TOTALS
-from crime_weather.lib.audit import SUPERSEDED, UNMATCHED
-from crime_weather.lib.cleaning.issues import all_entries, counted_entries, entries
-from crime_weather.lib.frames import to_array, to_frame, to_mask, to_table
-from crime_weather.lib.hashing import row_hashes
-from crime_weather.lib.schema import DATE, ORIGIN, arrow_schema
+from crime_weather.toolkit import (
+    HASH,
+    ORIGIN,
+    SUPERSEDED,
+    UNMATCHED,
+    all_entries,
+    arrow_schema,
+    counted_entries,
+    entries,
+    row_hashes,
+    to_array,
+    to_frame,
+    to_mask,
+    to_table,
+)
 
 TRIP_MEASURES = ["vendor_id", "passenger_count", "trip_time_in_secs", "trip_distance"]
 FARE_MEASURES = ["total_amount"]
@@ -35,11 +46,10 @@ def slim(rows: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
     """In order of `day`, which is null, and last, where a part of the key is blank."""
     table = to_table(rows)
     key = row_hashes(table.select(list(KEY)))
-    others = table.drop_columns([*KEY, *ORIGIN])
     whole_key = to_mask(rows[list(KEY)].notna().all(axis="columns"))
     day = pc.if_else(whole_key, table["pickup_datetime"].cast(DATE), None)
     slimmed = table.select([*measures, *ORIGIN])
-    for name, values in {"key": key, "content": row_hashes(others), "day": day}.items():
+    for name, values in {"key": key, "content": table[HASH], "day": day}.items():
         slimmed = slimmed.append_column(name, values)
     return to_frame(slimmed.sort_by("day"))
 

@@ -4,8 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from crime_weather.lib.audit import issues_table
-from crime_weather.lib.schema import (
+from crime_weather import (
     BIGINT,
     BOOLEAN,
     DECIMAL,
@@ -67,6 +66,7 @@ TRIPS = table(
     },
     keep_extra_columns=True,
     file_names=TRIP_FILES,
+    issues_table="TaxiTripsIssues",
 )
 
 # Its other columns tell a copy of a fare from a second fare with the same key.
@@ -90,6 +90,3 @@ VENDOR_TOTALS = table(
     },
     key=["vendor_id"],
 )
-
-TRIPS_ISSUES = issues_table("TaxiTripsIssues")
-VENDOR_TOTALS_ISSUES = issues_table("TaxiVendorTotalsIssues")

@@ -1,27 +1,19 @@
-"""From trips and fares to `dbo.TaxiVendorTotals`, a few days at a time."""
+"""Total trips and fares by vendor, a few days at a time."""
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.flows.outcome import Outcome
+from crime_weather import INTEGER, DataError, Dataset
 from crime_weather.flows.taxi import pairing
-from crime_weather.flows.taxi.inputs import read_fares, read_trips
-from crime_weather.flows.taxi.schema import VENDOR_TOTALS, VENDOR_TOTALS_ISSUES
-from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_frame, to_table
-from crime_weather.lib.row_counts import RowCounts
-from crime_weather.lib.schema import INTEGER
-from crime_weather.lib.wording import counted
-from crime_weather.staging import Manifest, Part, Stage, Staged, digest
-from crime_weather.steps.cache import Cache, made_from, stage_issues, stage_rows
-from crime_weather.steps.inputs import Input
-from crime_weather.steps.publishing import publish_accounted, staged_content, tally
-from crime_weather.workspace import Workspace
+from crime_weather.flows.taxi.schema import VENDOR_TOTALS
+from crime_weather.toolkit import ISSUES, Part, stage_rows, to_frame, to_table, write_part
 
 # Trips and fares together. It bounds the memory that pairing takes, however many months there are.
 ROWS_AT_A_TIME = 1_500_000
@@ -31,73 +23,52 @@ _NO_DAY = 2**31 - 1
 Stretch = tuple[Part, int, int]
 
 
-class Slimmed(Staged):
+@dataclass
+class Slimmed:
+    part: Part
     rows_by_day: dict[int, int]
 
 
-class PairedDays(Staged):
+@dataclass
+class PairedDays:
+    sums: Part
     trip_issues: list[Part]
     fare_issues: list[Part]
 
 
-def taxi_vendor_totals(workspace: Workspace, asset: str) -> Outcome:
-    """Trips joined to fares and summed by vendor, published as `dbo.TaxiVendorTotals`."""
-    trips, fares = read_trips(workspace), read_fares(workspace)
-    cache = Cache(workspace, asset)
-    stage = cache.stage
-    slim_trips = _slim_all(cache, trips, pairing.TRIP_MEASURES)
-    slim_fares = _slim_all(cache, fares, pairing.FARE_MEASURES)
-    jobs = {}
-    for days in _runs_of_days(slim_trips + slim_fares):
-        sides = _stretches(slim_trips, days), _stretches(slim_fares, days)
-        jobs[digest(sides)] = partial(_pair, *sides)
-    paired = cache.compute(jobs, PairedDays, "Pairing trips with fares")
-
-    sums = to_frame(stage.read_all([days.parts[0] for days in paired]))
+def total_by_vendor(trips: Dataset, fares: Dataset) -> Dataset:
+    """Pair trips with fares, and sum the pairs. The rows of both are accounted for."""
+    slim_trips = _slim_all(trips, pairing.TRIP_MEASURES)
+    slim_fares = _slim_all(fares, pairing.FARE_MEASURES)
+    tasks = [
+        partial(_pair, _stretches(slim_trips, days), _stretches(slim_fares, days))
+        for days in _runs_of_days(slim_trips + slim_fares)
+    ]
+    paired = trips.work_folder.run_cached(tasks, PairedDays, "Pairing trips with fares")
+    sums = to_frame(pa.concat_tables(days.sums.read() for days in paired))
     if sums.empty:
         raise DataError(
-            f"No trip in {trips.files} has a fare in {fares.files}. Get both for the same month."
+            f"No trip in {trips.metadata['files']} has a fare in {fares.metadata['files']}. "
+            "Get both for the same month."
         )
-    trip_issues = trips.clean.issues + [part for days in paired for part in days.trip_issues]
-    fare_issues = fares.clean.issues + [part for days in paired for part in days.fare_issues]
-    totals = stage_rows(stage, digest(list(jobs)), pairing.vendor_totals(sums), VENDOR_TOTALS)
-    staged = Staged(parts=totals, issues=trip_issues + fare_issues)
-    manifest = cache.finish(Manifest, **made_from([trips.clean, fares.clean], staged))
-    of_trips, of_fares = (
-        RowCounts.of(
-            given.raw.rows, int(sums["pairs"].sum()), tally(stage, issues), "paired"
-        ).assert_balanced()
-        for given, issues in [(trips, trip_issues), (fares, fare_issues)]
-    )
-    published = publish_accounted(
-        workspace,
-        manifest,
-        of_trips,
-        staged_content(stage, VENDOR_TOTALS, totals, guard="records"),
-        staged_content(stage, VENDOR_TOTALS_ISSUES, manifest.issues),
-    )
-    unmatched = None
-    if of_trips.unmatched or of_fares.unmatched:
-        unmatched = (
-            f"The totals leave out {counted(of_trips.unmatched, 'trip')} with no fare and "
-            f"{counted(of_fares.unmatched, 'fare')} with no trip."
-        )
-    return Outcome(
-        manifest, VENDOR_TOTALS, published, [trips, fares], [of_trips, of_fares], unmatched
+    totals = stage_rows(trips.work_folder.staging, pairing.vendor_totals(sums), VENDOR_TOTALS)
+    account = partial(Dataset.with_parts, used=int(sums["pairs"].sum()), action="paired")
+    trip_issues = [part for days in paired for part in days.trip_issues]
+    fare_issues = [part for days in paired for part in days.fare_issues]
+    return account(trips, VENDOR_TOTALS, totals, trip_issues).with_inputs(
+        account(fares, fares.schema, [], fare_issues)
     )
 
 
-def _slim_all(cache: Cache, given: Input, measures: list[str]) -> list[Slimmed]:
-    jobs = {digest("slim", part): partial(_slim, part, measures) for part in given.clean.parts}
-    return cache.compute(jobs, Slimmed, f"Sorting {given.schema.name} by day")
+def _slim_all(given: Dataset, measures: list[str]) -> list[Slimmed]:
+    tasks = [partial(_slim, part, measures) for part in given.parts]
+    return given.work_folder.run_cached(tasks, Slimmed, f"Sorting {given.schema.name} by day")
 
 
-def _slim(part: Part, measures: list[str], stage: Stage, key: str) -> Slimmed:
-    rows = to_table(pairing.slim(to_frame(stage.read(part)), measures))
+def _slim(part: Part, measures: list[str], folder: Path) -> Slimmed:
+    rows = to_table(pairing.slim(to_frame(part.read()), measures))
     days = pc.value_counts(rows["day"].cast(INTEGER).fill_null(_NO_DAY)).to_pylist()
-    return Slimmed(
-        parts=[stage.write(key, rows)], rows_by_day={day["values"]: day["counts"] for day in days}
-    )
+    return Slimmed(write_part(folder, rows), {day["values"]: day["counts"] for day in days})
 
 
 def _runs_of_days(slimmed: list[Slimmed]) -> Iterator[range]:
@@ -118,22 +89,19 @@ def _stretches(slimmed: list[Slimmed], days: range) -> list[Stretch]:
     for each in slimmed:
         if length := sum(rows for day, rows in each.rows_by_day.items() if day in days):
             start = sum(rows for day, rows in each.rows_by_day.items() if day < days.start)
-            stretches.append((each.parts[0], start, length))
+            stretches.append((each.part, start, length))
     # An empty stretch still gives the columns.
-    return stretches or [(slimmed[0].parts[0], 0, 0)]
+    return stretches or [(slimmed[0].part, 0, 0)]
 
 
-def _pair(trips: list[Stretch], fares: list[Stretch], stage: Stage, key: str) -> PairedDays:
+def _pair(trips: list[Stretch], fares: list[Stretch], folder: Path) -> PairedDays:
     def rows(stretches: list[Stretch]) -> pd.DataFrame:
-        pieces = (stage.read(part).slice(start, length) for part, start, length in stretches)
+        pieces = (part.read().slice(start, length) for part, start, length in stretches)
         return to_frame(pa.concat_tables(pieces))
 
     paired = pairing.pair(rows(trips), rows(fares))
-    trip_issues = stage_issues(stage, f"{key}-trips", paired.trip_issues)
-    fare_issues = stage_issues(stage, f"{key}-fares", paired.fare_issues)
     return PairedDays(
-        parts=[stage.write(key, to_table(paired.sums))],
-        issues=trip_issues + fare_issues,
-        trip_issues=trip_issues,
-        fare_issues=fare_issues,
+        write_part(folder, to_table(paired.sums)),
+        stage_rows(folder, paired.trip_issues, ISSUES),
+        stage_rows(folder, paired.fare_issues, ISSUES),
     )

@@ -1,8 +1,7 @@
-"""Settles whether a file puts the day or the month first, from all of its dates."""
+"""Settle whether a file puts the day or the month first, from all of its dates."""
 
-import re
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
@@ -10,15 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.lib.cleaning.dates import cut_in_two, plain_timestamps, read_day
+from crime_weather.lib.cleaning.dates import Spellings, read_day
 from crime_weather.lib.cleaning.settling import settle
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_mask
+from crime_weather.lib.readers.records import TableHeader
 from crime_weather.lib.wording import excerpt
 
-_PORTAL_DAY = re.compile(r"\d\d/\d\d/\d{4} ")
 _NUMERIC_DAY = r"^\d\d?[-/. ]+\d\d?[-/. ]"
-_PORTAL_TIME = r"^\d\d:\d\d:\d\d [AP]M$"
+# Padded, with slashes and a 12-hour clock, a date is spelled as US data portals do: month first.
+_US_DAY, _US_TIME = r"^\d\d/\d\d/\d{4} $", r"^\d\d:\d\d:\d\d [AP]M$"
+_IN_UTC = r"(?i)(UTC|Z|\+00(:?00)?)$"
 # Up to this many dates in the other order are slips, to be rejected. More are a mixed file.
 MOST_SLIPS, SLIP_SHARE = 20, 0.05
 
@@ -31,14 +32,14 @@ class DateSurvey:
     day_first: int = 0
     month_first_example: str = ""
     day_first_example: str = ""
-    # A date that reads both ways and is not in the portal's spelling.
+    # A date that reads both ways and is not in the US spelling.
     open_example: str = ""
     latest: date = date.min
-    # Of the main date column alone: the dates that Excel may have made, since they spell out a day
-    # of 12 or less; those that it would have left as text; and those that it would not have.
+    # The dates that Excel may have made, since they spell out a day of 12 or less; and the others
+    # that it would not have left as text.
     converted: int = 0
-    left_as_text: int = 0
     others: int = 0
+    marked_utc: int = 0
 
     def __add__(self, other: Self) -> "DateSurvey":
         return DateSurvey(
@@ -49,86 +50,106 @@ class DateSurvey:
             self.open_example or other.open_example,
             max(self.latest, other.latest),
             self.converted + other.converted,
-            self.left_as_text + other.left_as_text,
             self.others + other.others,
+            self.marked_utc + other.marked_utc,
         )
 
 
-def survey_dates(columns: Iterable[pa.Array]) -> DateSurvey:
-    """The main date column comes first."""
-    main, *others = [_survey_column(text.fill_null("")) for text in columns] or [DateSurvey()]
-    return sum((replace(other, converted=0, left_as_text=0, others=0) for other in others), main)
+def survey_dates(spellings: Spellings, files: Iterable[slice]) -> list[DateSurvey]:
+    """Survey a column's dates, for each file that has rows in the batch."""
+    if spellings.plain is not None:
+        return [_survey_plain(spellings.plain[rows]) for rows in files]
+    days, times = spellings.days, spellings.times
+    texts = days.dictionary.to_pylist()
+    readings = [read_day(text) for text in texts]
+    as_month_first, as_day_first = (
+        np.array([day.toordinal() if day else 0 for day in order])
+        for order in zip(*readings, strict=True)
+    )
+    month_first, day_first = as_day_first == 0, as_month_first == 0
+    readable = ~month_first & ~day_first
+    month_first, day_first = month_first & ~day_first, day_first & ~month_first
+    is_numeric = to_mask(pc.match_substring_regex(days.dictionary, _NUMERIC_DAY))
+    converted = ~is_numeric & np.array([bool(day and day.day <= 12) for day, _ in readings])
+    day_codes, time_codes = days.indices.to_numpy(), times.indices.to_numpy()
+    in_utc = to_mask(pc.match_substring_regex(times.dictionary, _IN_UTC))
+
+    def survey(rows: slice) -> DateSurvey:
+        codes = day_codes[rows]
+        counts = np.bincount(codes, minlength=len(texts))
+
+        def example(marked: np.ndarray) -> str:
+            at = rows.start + int(marked.argmax())
+            return days[at].as_py() + times[at].as_py() if marked.any() else ""
+
+        shown = [int(counts[order].sum()) for order in (month_first, day_first)]
+        open_example = ""
+        # Only a file that shows neither order can be left open.
+        if not any(shown):
+            us_day = to_mask(pc.match_substring_regex(days.dictionary, _US_DAY))[codes]
+            us_time = to_mask(pc.match_substring_regex(times.dictionary, _US_TIME))
+            both_ways = (readable & (as_month_first != as_day_first))[codes]
+            open_example = example(both_ways & ~(us_day & us_time[time_codes[rows]]))
+        return DateSurvey(
+            shown[0],
+            shown[1],
+            example(month_first[codes]) if shown[0] else "",
+            example(day_first[codes]) if shown[1] else "",
+            open_example,
+            date.fromordinal(np.maximum(as_month_first, as_day_first)[counts > 0].max(initial=1)),
+            converted=int(counts[converted].sum()),
+            others=int(counts[readable & ~converted].sum()),
+            marked_utc=int(in_utc[time_codes[rows]].sum()) if in_utc.any() else 0,
+        )
+
+    return [survey(rows) for rows in files]
 
 
 def settle_date_order(
-    surveys: Mapping[str, DateSurvey], headers: Mapping[str, Hashable], setting: bool | None
+    surveys: Mapping[str, Mapping[str, DateSurvey]],
+    headers: Mapping[str, TableHeader],
+    setting: bool | None,
 ) -> dict[str, bool]:
-    """Whether each file puts the day first."""
-    own = {name: _own_order(name, survey) for name, survey in surveys.items()}
-    settled = settle(own, headers, setting)
+    """Tell for each file, from the surveys of its columns, whether it puts the day first."""
+    for name, columns in surveys.items():
+        for survey in columns.values():
+            _check_not_half_converted(name, survey, headers[name].is_sheet)
+    totals = {name: sum(columns.values(), DateSurvey()) for name, columns in surveys.items()}
+    own = {name: _own_order(name, survey) for name, survey in totals.items()}
+    settled = settle(own, {name: header.cells for name, header in headers.items()}, setting)
     for name, day_first in settled.items():
-        if day_first is None and surveys[name].open_example:
+        if day_first is None and totals[name].open_example:
             raise DataError(
                 f"{name}: nothing in the file shows whether a date such as "
-                f"{excerpt(surveys[name].open_example)} has the day or the month first. "
+                f"{excerpt(totals[name].open_example)} has the day or the month first. "
                 "Set CW_DAY_FIRST=1 for the day, or CW_DAY_FIRST=0 for the month."
             )
-    # What is still open is in the portal's spelling, or reads the same both ways.
+    # What is still open is in the US spelling, or reads the same both ways.
     return {name: bool(day_first) for name, day_first in settled.items()}
 
 
-def _survey_column(text: pa.Array) -> DateSurvey:
-    if (plain := plain_timestamps(text)) is not None:
-        early = pc.less_equal(pc.day(plain), 12)
-        latest = pc.max(plain).as_py().date()
-        return DateSurvey(latest=latest, converted=early.true_count, others=early.false_count)
-    distinct, counts = text.value_counts().flatten()
-    days, times = cut_in_two(distinct)
-    days = days.dictionary_encode()
-    spellings, codes = days.dictionary.to_pylist(), days.indices.to_numpy()
-    readings = [read_day(spelling) for spelling in spellings]
-
-    def where(flags: Iterable[object]) -> np.ndarray:
-        return np.array([bool(flag) for flag in flags], bool)[codes]
-
-    def example(found: np.ndarray) -> str:
-        return distinct[int(found.argmax())].as_py() if found.any() else ""
-
-    def count(found: np.ndarray) -> int:
-        return int(counts.to_numpy()[found].sum())
-
-    month_first = where(r.month_first and not r.day_first for r in readings)
-    day_first = where(r.day_first and not r.month_first for r in readings)
-    readable = where(map(all, readings))
-    converted = where(day and day.day <= 12 for day, _ in readings)
-    converted &= ~to_mask(pc.match_substring_regex(days.dictionary, _NUMERIC_DAY))[codes]
-    open_example = ""
-    # Only a file that shows neither order can be left open.
-    if not (month_first.any() or day_first.any()):
-        both_ways = where(all(r) and r.month_first != r.day_first for r in readings)
-        portal_time = to_mask(pc.match_substring_regex(times, _PORTAL_TIME))
-        portal = where(map(_PORTAL_DAY.fullmatch, spellings)) & portal_time
-        open_example = example(both_ways & ~portal)
+def _survey_plain(moments: pa.Array) -> DateSurvey:
+    early, latest = pc.less_equal(pc.day(moments), 12), pc.max(moments).as_py()
     return DateSurvey(
-        count(month_first),
-        count(day_first),
-        example(month_first),
-        example(day_first),
-        open_example,
-        max((day for pair in readings for day in pair if day), default=date.min),
-        converted=count(converted),
-        left_as_text=count(month_first | day_first),
-        others=count(readable & ~converted),
+        latest=latest.date() if latest else date.min,
+        converted=early.true_count,
+        others=early.false_count,
     )
 
 
-def _own_order(name: str, survey: DateSurvey) -> bool | None:
-    if min(survey.converted, survey.left_as_text) > MOST_SLIPS and not survey.others:
+def _check_not_half_converted(name: str, survey: DateSurvey, is_sheet: bool) -> None:
+    """Stop where Excel, set to the other order, swapped the dates it could and left the rest."""
+    left_as_text = survey.month_first + survey.day_first
+    # In a sheet, a date that is text beside dates that are cells is no slip.
+    if min(survey.converted, left_as_text) > (0 if is_sheet else MOST_SLIPS) and not survey.others:
         raise DataError(
             f"{name}: its dates up to the 12th are spelled unlike the later ones, such as "
-            f"{excerpt(survey.month_first_example or survey.day_first_example)}. Excel does that "
-            "when it swaps their day and month. Use the file as it was before Excel saved it."
+            f"{excerpt(survey.month_first_example or survey.day_first_example)}, so Excel has "
+            "probably swapped day and month. Use the file as it was before Excel saved it."
         )
+
+
+def _own_order(name: str, survey: DateSurvey) -> bool | None:
     fewer, more = sorted([survey.month_first, survey.day_first])
     if fewer > min(MOST_SLIPS, SLIP_SHARE * more):
         raise DataError(

@@ -17,9 +17,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.lib.cleaning.values import as_ascii, only_where, per_distinct
+from crime_weather.lib.cleaning.values import as_ascii, only_where
 from crime_weather.lib.frames import to_mask
-from crime_weather.lib.schema import CHICAGO, DATE, INTEGER, TEXT, TIME, TIMESTAMP
+from crime_weather.lib.schema import DATE, INTEGER, TEXT, TIME, TIMESTAMP
 
 _MONTH_NUMBERS = {
     name[:letters].lower(): number
@@ -38,6 +38,7 @@ _TIME = (
 )
 _DAY_SECONDS = 86_400
 _PLAIN_LENGTH = len("2013-01-31 15:11:48")
+_GLANCE = 3_000
 # Years at the calendar's very ends overflow when they change zone.
 _YEARS = range(1000, 9999)
 
@@ -47,6 +48,14 @@ class Readings(NamedTuple):
 
     month_first: date | None
     day_first: date | None
+
+
+class Spellings(NamedTuple):
+    """A column of dates as dictionaries of days and of times or, if all is plain, as parsed."""
+
+    days: pa.Array = None
+    times: pa.Array = None
+    plain: pa.Array = None
 
 
 @dataclass(frozen=True)
@@ -107,20 +116,30 @@ def plain_timestamps(text: pa.Array) -> pa.Array | None:
     return moments if all(year in _YEARS for year in years) else None
 
 
-def parse_timestamps(text: pa.Array, day_first: bool, into: ZoneInfo) -> pa.Array:
+def split_dates(text: pa.Array) -> Spellings:
+    """Cut each value into its day and its time, and number the distinct ones of each."""
     if (plain := plain_timestamps(text)) is not None:
-        return plain
-    return per_distinct(lambda values: parse_moments(values, day_first, into).timestamp)(text)
+        return Spellings(plain=plain)
+    # Where whole values repeat, as the times of bulk updates do, each is cut only once.
+    if len(text) > _GLANCE and len(text[:_GLANCE].unique()) < _GLANCE / 3:
+        whole = text.dictionary_encode()
+        days, times = (half.dictionary_encode() for half in cut_in_two(whole.dictionary))
+        return Spellings(days.take(whole.indices), times.take(whole.indices))
+    return Spellings(*(half.dictionary_encode() for half in cut_in_two(text)))
 
 
-def parse_moments(text: pa.Array, day_first: bool, into: ZoneInfo | None = CHICAGO) -> Moments:
-    """A time that names its zone is moved `into` another, or with None stays as it is."""
-    if (plain := plain_timestamps(text)) is not None:
+def parse_moments(text: pa.Array, day_first: bool, into: ZoneInfo | None = None) -> Moments:
+    """Parse dates. A time that names its zone is moved `into` another, or with None stays."""
+    return read_moments(split_dates(text), day_first, into)
+
+
+def read_moments(spellings: Spellings, day_first: bool, into: ZoneInfo | None) -> Moments:
+    days, times, plain = spellings
+    if plain is not None:
         return Moments(plain.cast(DATE), plain.cast(TIME))
-    days, times = (half.dictionary_encode() for half in cut_in_two(text))
     readings = (read_day(spelling) for spelling in days.dictionary.to_pylist())
     day = pa.array((r.day_first if day_first else r.month_first for r in readings), DATE)
-    seconds, zone = _read_times(times.dictionary)
+    seconds, zone = read_times(times.dictionary)
     readable = pc.or_(seconds.is_valid(), pc.equal(times.dictionary, ""))
     day = only_where(readable.take(times.indices), day.take(days.indices))
     seconds = seconds.take(times.indices)
@@ -140,7 +159,7 @@ def _day(year: str, month: str, day: str) -> date | None:
         return None
 
 
-def _read_times(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+def read_times(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Seconds since midnight, and seconds ahead of UTC where a zone is given."""
     fields = pc.extract_regex(text, _TIME)
 

@@ -1,4 +1,4 @@
-"""Builds the entries of an issues table."""
+"""Build the entries of an issues table."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,7 @@ def entries(
     action: str,
     rows: pd.Series | None = None,
 ) -> pd.DataFrame:
-    """One entry for each of the `faulty` rows, which say where they came from."""
+    """Return an entry for each of the `faulty` rows, which say where they came from."""
     size = len(faulty)
     # Tidied like any text, since some databases would drop spaces and blanks on their own.
     excerpts = parse_text(pc.utf8_slice_codeunits(to_array(values).cast(TEXT), 0, VALUE_EXCERPT))
@@ -41,9 +41,9 @@ def entries(
 
 
 def counted_entries(
-    faulty: pd.DataFrame, column: str, rule: str, action: str, by: str | None = None
+    faulty: pd.DataFrame, column: str | None, rule: str, action: str, by: str | None = None
 ) -> pd.DataFrame:
-    """One entry for all the `faulty` rows of a file, or for those with one value of `by`."""
+    """Return one entry for all the `faulty` rows of a file, or for those with one value of `by`."""
     rows = pa.table(
         {SOURCE: faulty[SOURCE], "value": faulty[by] if by else pa.nulls(len(faulty), TEXT)}
     )
@@ -54,3 +54,10 @@ def counted_entries(
 
 def all_entries(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([to_frame(_ARROW_SCHEMA.empty_table()), *frames], ignore_index=True)
+
+
+def tally(issues: pa.Table) -> pa.Table:
+    """Count the rows under each action, rule and column."""
+    counts = issues.group_by(["action", "rule", "column"]).aggregate([("rows", "sum")])
+    counts = counts.rename_columns({"rows_sum": "rows"})
+    return counts.sort_by([("action", "ascending"), ("rows", "descending")])

@@ -16,9 +16,6 @@ BLOCK_BYTES = 8 * MB
 class BlobOutput(BlobFolder):
     _blocks: dict[str, list[BlobBlock]] = field(default_factory=dict)
 
-    def __str__(self) -> str:
-        return self.address
-
     def names(self) -> list[str]:
         prefix = self._blob("")
         blobs = self.call(

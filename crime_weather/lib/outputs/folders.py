@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.files import draft_of
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.sources.listing import is_refused_url
 
@@ -46,15 +47,10 @@ class LocalFolder:
         return [file.name for file in self.path.glob("*")]
 
     def draft(self, name: str, content: Path) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(content, self._draft(name))
+        shutil.copyfile(content, draft_of(self.path / name))
 
     def commit(self, name: str) -> None:
-        self._draft(name).replace(self.path / name)
+        draft_of(self.path / name).replace(self.path / name)
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink()
-
-    def _draft(self, name: str) -> Path:
-        # Spark, Arrow and a glob for the suffix all pass over this name.
-        return self.path / f".{name}.draft"

@@ -10,7 +10,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from crime_weather.lib.frames import to_array
-from crime_weather.lib.schema import ORIGIN, TEXT, TIMESTAMP
+from crime_weather.lib.schema import TEXT, TIMESTAMP
 
 # Room for all of a month's drivers, which Arrow's default is not.
 DICTIONARY_BYTES = 4 * 2**20
@@ -19,8 +19,7 @@ _FORMULA = r"^([=+@\t\r]|-.*[^\d.])"
 
 
 def write_rows(batches: Iterator[pa.Table], format: str, path: Path) -> int:
-    """Returns the number of rows written."""
-    batches = (batch.drop_columns(ORIGIN) for batch in batches)
+    """Write the batches, and return their number of rows."""
     if format == "csv":
         batches = map(_for_spreadsheets, batches)
     first, rows = next(batches), 0

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import BinaryIO
@@ -13,7 +13,7 @@ from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers import limits
 from crime_weather.lib.readers.blocks import UNDECODABLE, Layout, parse_block
 from crime_weather.lib.readers.header import NoHeader, find_header
-from crime_weather.lib.readers.records import TextTable
+from crime_weather.lib.readers.records import Block, TextTable
 from crime_weather.lib.schema import Schema
 
 SEPARATORS = ",;\t|"
@@ -91,7 +91,7 @@ def _width(header: tuple[str, ...], rows: list[list[str]]) -> int:
 
 def _blocks(
     name: str, stream: BinaryIO, rest: bytes, layout: Layout, batch_bytes: int
-) -> Iterator[Callable[[], pa.Table]]:
+) -> Iterator[Block]:
     separator = re.escape(layout.separator.encode())
     field = rb'(?: *+"(?:[^"]++|"")*+" *+|[^"\r\n%b]*+)' % separator
     record = re.compile(rb"%b(?:%b%b){%d}[\r\n]" % (field, separator, field, layout.width - 1))
@@ -110,7 +110,11 @@ def _blocks(
         carried, wanted = bytes(block[cut:size]), batch_bytes if cut else 2 * wanted
         if cut:
             block[cut : cut + len(layout.end_mark)] = layout.end_mark
-            yield partial(parse_block, buffer[: cut + len(layout.end_mark)], layout, is_last)
+            text = buffer[: cut + len(layout.end_mark)]
+            # Many small files may wait for one batch, and must not each hold a whole buffer.
+            if cut < batch_bytes / 2:
+                text = pa.py_buffer(text.to_pybytes())
+            yield Block(partial(parse_block, text, layout, is_last), cut)
         if is_last:
             return
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
+from crime_weather.lib.checks import SCHEMA_CHECK
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers import limits
 from crime_weather.lib.schema import INTERNAL, Schema, read_columns, table_traits, traits
-from crime_weather.lib.validation import SCHEMA_CHECK
 from crime_weather.lib.wording import excerpt, some_of
 
 Place = TypeVar("Place")

@@ -8,7 +8,7 @@ COLUMNS = 2_000
 ROWS_ABOVE_HEADER = 100
 # Real files shrink to a fifth or a tenth.
 UNPACK_RATIO, ALWAYS_UNPACKED_BYTES = 100, 256 * MB
-# A workbook is held in memory. A full sheet of crimes unpacks to under half of this.
+# A workbook is held in memory. A full sheet of 20 columns unpacks to under half of this.
 WORKBOOK_BYTES, SHEET_CELLS = 2048 * MB, 100_000_000
 
 LINE_TOO_LONG = (

@@ -1,6 +1,6 @@
 """Reads Parquet as text, so that it meets the same rules as any other file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import BinaryIO
 
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from crime_weather.lib.readers.header import Header, find_header
-from crime_weather.lib.readers.records import TextTable, to_records
+from crime_weather.lib.readers.records import Block, TextTable, to_records
 from crime_weather.lib.schema import TEXT, Schema
 
 BYTES_PER_CELL = 10
@@ -19,10 +19,10 @@ def read_parquet(name: str, file: BinaryIO, schema: Schema, batch_bytes: int) ->
     parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
     header, _ = find_header(name, [(parquet.schema_arrow.names, None)], schema)
 
-    def batches() -> Iterator[Callable[[], pa.Table]]:
+    def batches() -> Iterator[Block]:
         rows = max(1, batch_bytes // (BYTES_PER_CELL * len(header.cells)))
         for batch in parquet.iter_batches(rows):
-            yield partial(_as_records, batch, header)
+            yield Block(partial(_as_records, batch, header), batch.nbytes)
 
     return TextTable(name, header, batches())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,13 +23,40 @@ class BrokenRecord(Exception):
         self.cause, self.row = cause, row
 
 
+class Block(NamedTuple):
+    """Some records of a table, which can be read on any thread or worker."""
+
+    read: Callable[[], pa.Table]
+    size: int  # In bytes of text.
+
+
+@dataclass(frozen=True)
+class TableHeader:
+    """What is known of a table before its rows are read."""
+
+    name: str
+    cells: tuple[str, ...]
+    columns: list[str]
+    absent: list[str]
+    ignored: list[str]
+    is_sheet: bool
+
+
 @dataclass(frozen=True)
 class TextTable:
-    """A file, an archive's member or a sheet. Its batches can be read on any thread."""
+    """A file, an archive's member or a sheet."""
 
     name: str
     header: Header
-    batches: Iterator[Callable[[], pa.Table]]
+    batches: Iterator[Block]
+    is_sheet: bool = False
+
+    @property
+    def summary(self) -> TableHeader:
+        found = self.header
+        return TableHeader(
+            self.name, found.cells, [*found.columns], found.absent, found.ignored, self.is_sheet
+        )
 
 
 def to_records(

@@ -1,25 +1,23 @@
 """Reads the sheets of an Excel workbook as text."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import BinaryIO
 from zipfile import ZipFile
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers import limits
 from crime_weather.lib.readers.header import Header, NoHeader, find_header
 from crime_weather.lib.readers.parquet import BYTES_PER_CELL
-from crime_weather.lib.readers.records import TextTable, to_records
+from crime_weather.lib.readers.records import Block, TextTable, to_records
 from crime_weather.lib.schema import TEXT, Schema
-from crime_weather.lib.wording import excerpt
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
-_NUMERIC_DATE = re.compile(r"\s*\d\d?[-/.]\d\d?[-/.]\d\d")
 
 
 def read_workbook(
@@ -51,8 +49,7 @@ def read_workbook(
         header, start = headers.get(label, (None, 0))
         # A sheet with few of the columns is a summary of another, such as a pivot table.
         if header and len(header.columns) > fullest / 2:
-            rows = sheet.to_python()[start:]
-            yield TextTable(label, header, _batches(label, rows, header, batch_bytes))
+            yield TextTable(label, header, _batches(sheet, start, header, batch_bytes), True)
         else:
             yield label
 
@@ -74,37 +71,21 @@ def _check_oversize(name: str, archive: ZipFile) -> None:
                 )
 
 
-def _batches(
-    name: str, rows: Sequence[Sequence[object]], header: Header, batch_bytes: int
-) -> Iterator[Callable[[], pa.Table]]:
-    columns = [_column_text(name, cells) for cells in zip(*rows, strict=True)]
+def _batches(sheet: CalamineSheet, first: int, header: Header, batch_bytes: int) -> Iterator[Block]:
+    rows = sheet.to_python()[first:]
+    columns = [_column_text(cells) for cells in zip(*rows, strict=True)]
     size = max(1, batch_bytes // (BYTES_PER_CELL * len(header.cells)))
     for start in range(0, len(rows), size):
         cells = pa.table([column.slice(start, size) for column in columns], names=header.cells)
-        yield partial(to_records, cells, header)
+        yield Block(partial(to_records, cells, header), cells.nbytes)
 
 
-def _column_text(name: str, cells: Sequence[object]) -> pa.Array:
+def _column_text(cells: Sequence[object]) -> pa.Array:
     kinds = set(map(type, cells))
-    if date in kinds or datetime in kinds:
-        _check_half_converted(name, cells)
     if datetime in kinds:
         # A cell at midnight looks like a date alone, but not among cells that have times.
         cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
     return pa.array(cells if kinds == {str} else map(_text, cells), TEXT)
-
-
-def _check_half_converted(name: str, cells: Sequence[object]) -> None:
-    """Excel set to the other date order swaps the dates it can, and leaves the rest as text."""
-    if any(isinstance(cell, date) and cell.day > 12 for cell in cells):
-        return
-    for cell in cells:
-        if isinstance(cell, str) and _NUMERIC_DATE.match(cell):
-            raise DataError(
-                f"{name}: Excel made dates of some values and left others, such as "
-                f"{excerpt(cell)}, as text, so it has probably swapped day and month. "
-                "Use the CSV file that the workbook was made from."
-            )
 
 
 def _text(cell: object) -> str:

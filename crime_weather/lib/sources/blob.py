@@ -21,11 +21,12 @@ from dagster_azure.blob import (
 from fsspec.utils import glob_translate
 
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.files import atomic_path
 from crime_weather.lib.progress import log
 from crime_weather.lib.readers.limits import MB
-from crime_weather.lib.retries import with_retries
+from crime_weather.lib.retries import is_transient_status, with_retries
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.sources.listing import Listing, Source, SourceFile, pick_tables
+from crime_weather.lib.sources.listing import Connector, Listing, SourceFile, pick_tables
 
 T = TypeVar("T")
 
@@ -74,6 +75,9 @@ class BlobFolder:
     address: str
     settings: Settings
 
+    def __str__(self) -> str:
+        return self.address
+
     @property
     def container(self) -> str:
         return self.address.removeprefix("az://").partition("/")[0]
@@ -100,7 +104,7 @@ class BlobFolder:
         if status:
             code = getattr(error, "error_code", None) or "no code"
             answer = f"{self.address}: Azure answered {status} ({getattr(code, 'value', code)})."
-            if status in (408, 429) or status >= 500:
+            if is_transient_status(status):
                 return TransientError(answer, ATTEMPTS)
             return DataError(f"{answer} {_REMEDIES.get(status, '')}".strip())
         if type(error).__name__.startswith(("ServiceRe", "IncompleteRead")):
@@ -111,7 +115,7 @@ class BlobFolder:
 
 
 @dataclass(frozen=True)
-class BlobSource(BlobFolder, Source):
+class BlobConnector(BlobFolder, Connector):
     downloads: Path
 
     def list(self) -> Listing:
@@ -122,15 +126,13 @@ class BlobSource(BlobFolder, Source):
         path = self._download_path(file)
         if not path.exists():
             log.info(f"Downloading {file.location}")
-            self.downloads.mkdir(parents=True, exist_ok=True)
-            self.call(lambda container: self._download(container, file, path.with_suffix(".draft")))
-            path.with_suffix(".draft").replace(path)
+            with atomic_path(path) as draft:
+                self.call(lambda container: self._download(container, file, draft))
         with path.open("rb") as stream:
             yield stream
 
-    def glance(self) -> Iterator[tuple[SourceFile, BinaryIO]]:
-        for file in self.list().files:
-            yield file, cast(BinaryIO, io.BufferedReader(_Ranges(self, file), MB))
+    def without_copies(self) -> Connector:
+        return _RangedBlobs(self.address, self.settings, self.downloads)
 
     def forget_all_but(self, listing: Listing) -> None:
         for path in set(self.downloads.glob("*")) - set(map(self._download_path, listing.files)):
@@ -156,7 +158,7 @@ class BlobSource(BlobFolder, Source):
         if wildcard:
             blobs = [blob for blob in blobs if re.match(glob_translate(self.path), blob.name)]
         elif inside := [blob for blob in blobs if blob.name.startswith(f"{prefix}/")]:
-            # The folder `crime` does not take in `crime-old`.
+            # The folder `sales` does not take in `sales-old`.
             prefix, blobs = f"{prefix}/", inside
         if not blobs:
             raise DataError(f"{self.address}: no such blob.")
@@ -187,10 +189,19 @@ class BlobSource(BlobFolder, Source):
             self.pinned(container, file, max_concurrency=4).readinto(stream)
 
 
+class _RangedBlobs(BlobConnector):
+    @contextmanager
+    def open(self, file: SourceFile) -> Iterator[BinaryIO]:
+        yield cast(BinaryIO, io.BufferedReader(_Ranges(self, file), MB))
+
+    def forget_all_but(self, listing: Listing) -> None:
+        pass
+
+
 class _Ranges(io.RawIOBase):
     """A blob as a file that downloads only what is read."""
 
-    def __init__(self, source: BlobSource, file: SourceFile) -> None:
+    def __init__(self, source: BlobConnector, file: SourceFile) -> None:
         self._source, self._file, self._position = source, file, 0
 
     def readable(self) -> bool:

@@ -2,10 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -36,11 +35,13 @@ class Listing:
     skipped: list[str]
 
 
-class Source(ABC):
+class Connector(ABC):
+    """Lists and opens the files at one address, which is its `str`."""
+
     # Whether a sensor can watch it. A feed's mirror changes only when a run refreshes it.
     is_watchable = True
-    # The unit of its temperatures, where the source itself says.
-    temp_unit: str | None = None
+    # What a publisher is asked to measure in. Files do not say.
+    unit: str | None = None
 
     def refresh(self) -> None:  # noqa: B027
         """Fetches what is new, if the source has to be asked for it."""
@@ -53,9 +54,9 @@ class Source(ABC):
     def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
         """This version of the file, to be read whole."""
 
-    def glance(self) -> Iterator[tuple[SourceFile, AbstractContextManager[BinaryIO]]]:
-        """Each file, to read a little of it without downloading or keeping it."""
-        return ((file, self.open(file)) for file in self.list().files)
+    def without_copies(self) -> "Connector":
+        """Return the same files, for reading a little of each without downloading or keeping it."""
+        return self
 
     def forget_all_but(self, listing: Listing) -> None:  # noqa: B027
         """Deletes the copies that the source keeps of other files, if it keeps any."""
@@ -86,20 +87,3 @@ def pick_tables(source: str, names: Iterable[str]) -> tuple[list[str], list[str]
             f"{source}: it holds {holds}. Tables must end in {', '.join(sorted(TABLE_SUFFIXES))}."
         )
     return tables, strays
-
-
-class Glance(Source):
-    """Another source, for reading a little of each file without downloading or keeping it."""
-
-    def __init__(self, source: Source) -> None:
-        self._source, self.temp_unit = source, source.temp_unit
-
-    def list(self) -> Listing:
-        return Listing([*self._openings], [])
-
-    def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
-        return self._openings[file]
-
-    @cached_property
-    def _openings(self) -> dict[SourceFile, AbstractContextManager[BinaryIO]]:
-        return dict(self._source.glance())

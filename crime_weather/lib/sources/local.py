@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crime_weather.lib.errors import DataError, TransientError
-from crime_weather.lib.sources.listing import Listing, Source, SourceFile, pick_tables
+from crime_weather.lib.sources.listing import Connector, Listing, SourceFile, pick_tables
 
 
 @dataclass(frozen=True)
-class LocalSource(Source):
+class LocalConnector(Connector):
     pattern: str
+
+    def __str__(self) -> str:
+        return self.pattern
 
     def list(self) -> Listing:
         path = Path(self.pattern).expanduser().absolute()

@@ -2,7 +2,8 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
 
@@ -10,32 +11,48 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.schema import TEXT
+from crime_weather.lib.settings import variable
 from crime_weather.lib.sources.feeds.mirror import as_parquet
-from crime_weather.lib.sources.listing import Listing, Source, SourceFile
+from crime_weather.lib.sources.listing import Connector, Listing, SourceFile
+from crime_weather.lib.sources.source import Source
 from crime_weather.lib.warehouse.backend import ROWS_PER_FETCH
 from crime_weather.lib.warehouse.catalog import find_column, find_table, live_columns, split_name
-from crime_weather.lib.warehouse.connection import Warehouse
+from crime_weather.lib.warehouse.connection import Database
 from crime_weather.lib.wording import some_of
 
 
-class QuerySource(Source):
-    def __init__(self, warehouse: Warehouse, column: str) -> None:
-        self._warehouse, self._column = warehouse, column
-        self._table, self._query = warehouse.settings.users_table, warehouse.settings.users_query
-        self._name = "CW_USERS_QUERY" if self._query else self._table
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableSource(Source):
+    """A setting that names a table, of which one column is read."""
+
+    column: str
+    # The name of a setting that can give a query in the table's place.
+    query_setting: str
+
+    def is_set(self, run: RunSettings, database: Callable[[], Database]) -> bool:
+        if run.given(self.name) or run.given(self.query_setting):
+            return True
+        find = self.connect(run, database).find_table
+        return database().backend.exists and bool(database().read(find))
+
+    def connect(self, run: RunSettings, database: Callable[[], Database]) -> "QueryConnector":
+        table, query = run.given(self.name) or self.default, run.given(self.query_setting)
+        return QueryConnector(database(), self, table, query)
+
+
+class QueryConnector(Connector):
+    def __init__(
+        self, database: Database, source: TableSource, table: str, query: str | None
+    ) -> None:
+        self._database, self._column = database, source.column
+        self._table, self._query = table, query
+        self._variables = variable(source.name), variable(source.query_setting)
+        self._name = self._variables[1] if query else table
 
     def __str__(self) -> str:
-        return f"{self._name} in {self._warehouse}"
-
-    @cached_property
-    def is_unset_and_absent(self) -> bool:
-        """Whether nothing names this source, and the default database does not have it."""
-        warehouse = self._warehouse
-        named = self._query or "users_table" in warehouse.settings.model_fields_set
-        if named or not warehouse.is_default:
-            return False
-        return not warehouse.backend.exists or not warehouse.read(self._find_table)
+        return f"{self._name} in {self._database}"
 
     def list(self) -> Listing:
         version = hashlib.blake2b(self._content, digest_size=16).hexdigest()
@@ -46,9 +63,9 @@ class QuerySource(Source):
 
     @cached_property
     def _content(self) -> bytes:
-        values = self._warehouse.read(self._fetch, self._query)
+        values = self._database.read(self._fetch, self._query)
         if not len(values):
-            raise DataError(f"{self}: it has no rows, so there is nothing to average.")
+            raise DataError(f"{self}: it has no rows.")
         # With a second column, a null is not taken for an empty line.
         return as_parquet(pa.table({self._column: values, "": pa.repeat(True, len(values))}))
 
@@ -67,13 +84,13 @@ class QuerySource(Source):
         return pa.chunked_array([*batches], TEXT)
 
     def _select(self, connection: sa.Connection) -> sa.Select[object]:
-        if not (found := self._find_table(connection)):
-            raise DataError(f"{self}: no such table. Set CW_USERS_TABLE or CW_USERS_QUERY.")
+        if not (found := self.find_table(connection)):
+            raise DataError(f"{self}: no such table. Set {' or '.join(self._variables)}.")
         name = self._column_among([*live_columns(connection, *found)])
         column = sa.Column[object](name, quote=True)
         return sa.Table(found[1], sa.MetaData(), column, schema=found[0], quote=True).select()
 
-    def _find_table(self, connection: sa.Connection) -> tuple[str, str] | None:
+    def find_table(self, connection: sa.Connection) -> tuple[str, str] | None:
         return find_table(connection, *split_name(self._table, "dbo"))
 
     def _column_among(self, names: Sequence[str]) -> str:

@@ -100,11 +100,18 @@ class Backend(ABC):
         return staging
 
     def read(self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema) -> pa.Table:
-        batches = [layout.empty_table()]
+        """Return a query's rows under the layout's names and types."""
+        return pa.concat_tables(
+            [layout.empty_table(), *self.read_batches(connection, query, layout)]
+        )
+
+    def read_batches(
+        self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
+    ) -> Iterator[pa.Table]:
+        """Yield a query's rows. The connection can do nothing else until the last is taken."""
         for rows in connection.execute(query).partitions(ROWS_PER_FETCH):
             columns = [pa.array(values) for values in zip(*rows, strict=True)]
-            batches.append(pa.table(columns, names=layout.names).cast(layout))
-        return pa.concat_tables(batches)
+            yield pa.table(columns, names=layout.names).cast(layout)
 
     def temporary_table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
         return sa.Table(name, sa.MetaData(), *columns, prefixes=["TEMPORARY"])
@@ -117,6 +124,12 @@ class Backend(ABC):
         if pa.types.is_decimal(column.type):
             return sa.Numeric(column.type.precision, column.type.scale)
         return _SQL_TYPES[column.type]
+
+
+def as_text(query: sa.Select[Any], connection: sa.Connection) -> str:
+    """Spell a query with its values, for a driver's own fast way of reading."""
+    text = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
+    return text.replace("%%", "%") if "format" in connection.dialect.paramstyle else text
 
 
 def is_this_machine(url: sa.URL) -> bool:

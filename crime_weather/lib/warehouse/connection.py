@@ -1,4 +1,4 @@
-"""Reaches the database that the settings name."""
+"""Reach the database that the settings name."""
 
 import re
 from collections.abc import Callable
@@ -14,10 +14,13 @@ from crime_weather.lib.warehouse.backend import Backend
 T = TypeVar("T")
 
 
-class Warehouse:
+class Database:
+    """Work that is begun within a transaction of this object becomes part of it."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.backend = _backend(settings.database_url.get_secret_value(), settings)
+        self._open: sa.Connection | None = None
 
     def __str__(self) -> str:
         return str(self.backend)
@@ -27,12 +30,18 @@ class Warehouse:
         return self.backend.url == _backend(DEFAULT_DATABASE_URL, self.settings).url
 
     def transact(self, work: Callable[[sa.Connection], T], commit: bool = True) -> T:
-        """Does the work under the lock, all or nothing, and anew after a passing fault."""
+        """Do the work under the lock, all or nothing, and anew after a transient error."""
+        if self._open:
+            return work(self._open)
 
         def attempt() -> T:
             with self.backend.connect() as connection:
                 self.backend.lock(connection)
-                result = work(connection)
+                self._open = connection
+                try:
+                    result = work(connection)
+                finally:
+                    self._open = None
                 if commit:
                     connection.commit()
                 return result
@@ -40,7 +49,9 @@ class Warehouse:
         return self._with_retries(attempt)
 
     def read(self, work: Callable[[sa.Connection], T], query: str | None = None) -> T:
-        """Does work that only reads. If it runs a user's `query`, that is held to the same."""
+        """Do work that only reads. If it runs a user's `query`, that is held to the same."""
+        if self._open and not query:
+            return work(self._open)
 
         def attempt() -> T:
             with self.backend.connect_to_read(query) as connection:
@@ -56,14 +67,14 @@ class Warehouse:
                 return attempt()
             except errors as error:
                 stop = self.backend.explain(getattr(error, "orig", error))
-                stop.args = (self.settings.without_secrets(f"Database {self}: {stop}"),)
-                raise stop from None
+                message = self.settings.without_secrets(f"Database {self}: {stop}")
+                raise stop.reworded(message) from None
 
         return with_retries(explained, self.settings.retry_wait_seconds)
 
 
 def _backend(address: str, settings: Settings) -> Backend:
-    """Imports only the driver that is needed."""
+    """Import only the driver that is needed."""
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -12,9 +13,10 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.sources.listing import TABLE_SUFFIXES
-from crime_weather.lib.warehouse.backend import Backend
+from crime_weather.lib.warehouse.backend import Backend, as_text
 
 WAIT_SECONDS = 10
+ROWS_PER_READ = 245_760
 # DuckDB's wording on Linux and macOS, and on Windows.
 _HELD_OPEN = ("Could not set lock", "already open in", "used by another process")
 
@@ -98,6 +100,15 @@ class DuckDB(Backend):
         connection.execute(table.insert().from_select(names, incoming.select()))
         if faults:
             raise faults[0]
+
+    def read_batches(
+        self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
+    ) -> Iterator[pa.Table]:
+        driver: Any = connection.connection.driver_connection
+        # A result of which SQLAlchemy took only the first row is still open.
+        driver.complete()
+        for batch in driver.sql(as_text(query, connection)).to_arrow_reader(ROWS_PER_READ):
+            yield pa.table(batch.columns, names=layout.names).cast(layout)
 
 
 def _is_held_open(error: BaseException) -> bool:

@@ -3,6 +3,8 @@
 import os
 import zlib
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 import psycopg
 import pyarrow as pa
@@ -12,9 +14,15 @@ from psycopg import sql
 
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.warehouse.backend import LOCK_NAME, RIGHTS_REMEDY, Backend, is_this_machine
+from crime_weather.lib.warehouse.backend import (
+    LOCK_NAME,
+    RIGHTS_REMEDY,
+    Backend,
+    as_text,
+    is_this_machine,
+)
 
-ROWS_PER_WRITE = 10_000
+ROWS_PER_WRITE, ROWS_PER_READ = 10_000, 200_000
 # Connection faults, lost races, too many connections, a lock not granted, and shutdowns.
 _PASSING_STATES = ("08", "40", "53300", "55P03", "57P")
 # libpq gives no SQLSTATE for a failed login.
@@ -66,6 +74,18 @@ class Postgres(Backend):
                     )
                     copy.write(memoryview(text.getvalue()))
 
+    def read_batches(
+        self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
+    ) -> Iterator[pa.Table]:
+        """Read through `COPY`, which makes no Python object of each value."""
+        statement = f"COPY ({as_text(query, connection)}) TO STDOUT (FORMAT csv)"
+        with connection.connection.cursor() as cursor:  # type: ignore[attr-defined]
+            cursor.execute("SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3")
+            with cursor.copy(statement) as copy:
+                lines = iter(copy)
+                while text := b"".join(islice(lines, ROWS_PER_READ)):
+                    yield _parse_copy(text, layout)
+
     def explain(self, error: BaseException) -> DataError:
         state, text = getattr(error, "sqlstate", None), " ".join(str(error).split())
         if state == "42501":
@@ -78,3 +98,19 @@ class Postgres(Backend):
         return (
             TransientError(text) if isinstance(error, psycopg.OperationalError) else DataError(text)
         )
+
+
+def _parse_copy(text: bytes, layout: pa.Schema) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        pyarrow.csv.ReadOptions(column_names=layout.names),
+        pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=layout,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+            true_values=["t"],
+            false_values=["f"],
+        ),
+    )

@@ -27,6 +27,6 @@ def check_changes(query: str) -> None:
         refused.insert(0, words[0] if words else "nothing")
     if refused:
         raise DataError(
-            f"CW_USERS_QUERY may only read, but it has {refused[0].upper()}. Make it one SELECT, "
+            f"The query may only read, but it has {refused[0].upper()}. Make it one SELECT, "
             "and put a column of that name in [brackets]."
         )

@@ -14,7 +14,7 @@ from crime_weather.lib import schema as columns
 from crime_weather.lib.audit import FINGERPRINTS, LOADS
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.schema import Schema, arrow_schema, column, table
-from crime_weather.lib.warehouse.connection import Warehouse
+from crime_weather.lib.warehouse.connection import Database
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
 
 # Each is a value that some driver or collation has been known to change.
@@ -32,36 +32,34 @@ PROBES = {
 _DRIVER_REMEDY = "Do not publish here until this passes. Upgrade the driver, or report it."
 
 
-def trials(
-    warehouse: Warehouse, tables: Sequence[Schema]
-) -> Iterator[tuple[str, Callable[[], str]]]:
+def trials(database: Database, tables: Sequence[Schema]) -> Iterator[tuple[str, Callable[[], str]]]:
     """Each trial's name, and a call that says what it found or stops with the remedy."""
     declared = {name: column(type, name) for name, (type, _) in PROBES.items()}
     scratch = table(f"PipelineCheck_{uuid4().hex[:8]}", "A scratch table.", declared)
     work = {
-        "database": partial(_connect, warehouse),
-        "bulk load": partial(_load_and_read_back, warehouse, scratch),
-        "rollback": partial(_is_gone, warehouse, scratch),
-        "rights": partial(_use_tables, warehouse, [*tables, LOADS, FINGERPRINTS]),
+        "database": partial(_connect, database),
+        "bulk load": partial(_load_and_read_back, database, scratch),
+        "rollback": partial(_is_gone, database, scratch),
+        "rights": partial(_use_tables, database, [*tables, LOADS, FINGERPRINTS]),
     }
     for name, trial in work.items():
-        yield name, partial(warehouse.transact, trial, commit=False)
+        yield name, partial(database.transact, trial, commit=False)
 
 
-def _live(warehouse: Warehouse, schema: Schema, connection: sa.Connection) -> LiveTable:
-    declared = sql_table(schema, warehouse.backend)
-    return LiveTable(connection, declared, warehouse.settings.take_over)
+def _live(database: Database, schema: Schema, connection: sa.Connection) -> LiveTable:
+    declared = sql_table(schema, database.backend)
+    return LiveTable(connection, declared, database.settings.take_over)
 
 
-def _connect(warehouse: Warehouse, _: sa.Connection) -> str:
-    return f"logged in to {warehouse} and took the lock"
+def _connect(database: Database, _: sa.Connection) -> str:
+    return f"logged in to {database} and took the lock"
 
 
-def _load_and_read_back(warehouse: Warehouse, scratch: Schema, connection: sa.Connection) -> str:
-    live = _live(warehouse, scratch, connection)
+def _load_and_read_back(database: Database, scratch: Schema, connection: sa.Connection) -> str:
+    live = _live(database, scratch, connection)
     values = {name: value for name, (_, value) in PROBES.items()}
     sent = pa.Table.from_pylist([values, {}], arrow_schema(scratch))
-    finish = warehouse.backend.prepare(connection, live.table, iter([sent]), len(sent))
+    finish = database.backend.prepare(connection, live.table, iter([sent]), len(sent))
     live.bring_up_to_date()
     finish()
     rows = connection.execute(live.table.select()).mappings().all()
@@ -71,8 +69,8 @@ def _load_and_read_back(warehouse: Warehouse, scratch: Schema, connection: sa.Co
     return f"{len(values)} column types and nulls came back unchanged"
 
 
-def _is_gone(warehouse: Warehouse, scratch: Schema, connection: sa.Connection) -> str:
-    live = _live(warehouse, scratch, connection)
+def _is_gone(database: Database, scratch: Schema, connection: sa.Connection) -> str:
+    live = _live(database, scratch, connection)
     if live.exists:
         connection.execute(DropTable(live.table))
         connection.commit()
@@ -80,10 +78,10 @@ def _is_gone(warehouse: Warehouse, scratch: Schema, connection: sa.Connection) -
     return "the scratch table and its rows were undone"
 
 
-def _use_tables(warehouse: Warehouse, schemas: Sequence[Schema], connection: sa.Connection) -> str:
+def _use_tables(database: Database, schemas: Sequence[Schema], connection: sa.Connection) -> str:
     """Statements that touch no row still need the right to."""
     for schema in schemas:
-        live = _live(warehouse, schema, connection)
+        live = _live(database, schema, connection)
         live.bring_up_to_date()
         nothing = live.table.select().where(sa.false())
         connection.execute(live.table.insert().from_select(live.table.c.keys(), nothing))

@@ -1,29 +1,70 @@
-"""Brings one table to its new content by writing only the days that differ."""
+"""Bring a table to its new rows by writing only the days that differ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
+from typing import Literal, NamedTuple
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather.lib.audit import FINGERPRINTS
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.parts import Part, stage_rows
 from crime_weather.lib.progress import Progress
-from crime_weather.lib.schema import arrow_schema
+from crime_weather.lib.schema import DATE, HASH, Schema, arrow_schema
 from crime_weather.lib.warehouse.catalog import count_rows
-from crime_weather.lib.warehouse.content import Content, Slice
 from crime_weather.lib.warehouse.transaction import Change, Transaction
 
 DAYS_PER_STATEMENT = 1_000
 
+# What may not shrink: the table's rows and days, the records that it sums up, or nothing.
+Guard = Literal["rows", "records", "nothing"]
 
-class Write(Change):
-    def __init__(self, content: Content, transaction: Transaction) -> None:
+
+class Slice(NamedTuple):
+    """Rows that are written together or left alone together."""
+
+    rows: int
+    fingerprint: str
+
+
+def write_frame(schema: Schema, rows: pd.DataFrame, transaction: Transaction) -> "TableWrite":
+    """Return the change that makes a side table hold these rows."""
+    parts = stage_rows(transaction.work_folder.staging, rows, schema)
+    return TableWrite(schema, parts, None, "nothing", transaction)
+
+
+def slices_of(parts: Sequence[Part], by_day: str | None) -> dict[date | None, Slice]:
+    """Fingerprint each day's values, or all under None, whatever their order and batches."""
+    if not parts:
+        return {}
+    rows = pa.concat_tables(part.read([HASH, *filter(None, [by_day])]) for part in parts)
+    days = rows.group_by([by_day] if by_day else []).aggregate([(HASH, "count"), (HASH, "sum")])
+    return {
+        day.get(by_day): Slice(day[f"{HASH}_count"], f"{day[f'{HASH}_sum']:016x}")
+        for day in days.to_pylist()
+        if day[f"{HASH}_count"]
+    }
+
+
+class TableWrite(Change):
+    def __init__(
+        self,
+        schema: Schema,
+        parts: Sequence[Part],
+        by_day: str | None,
+        guard: Guard,
+        transaction: Transaction,
+    ) -> None:
         self._transaction, self._connection = transaction, transaction.connection
-        self.content, self.live = content, transaction.live(content.schema)
-        live, fingerprints = self.live, transaction.fingerprints
-        self.name, self.rows_held = live.table.fullname, content.rows
+        self._parts, self._by_day, self._guard = parts, by_day, guard
+        self.live = live = transaction.live(schema)
+        self._slices = slices = slices_of(parts, by_day)
+        fingerprints = transaction.fingerprints
+        self.name, self.rows_held = live.table.fullname, sum(part.rows for part in parts)
         self._fingerprints = fingerprints.table
         self._of_this_table = self._fingerprints.c.table_name == self.name
         self.before = self._rows_by_day() if live.is_ours else {}
@@ -32,27 +73,26 @@ class Write(Change):
         stored = self._stored_fingerprints() if trusted else {}
         self._unchanged = {
             day
-            for day, piece in content.slices.items()
+            for day, piece in slices.items()
             if piece == Slice(self.before.get(day, 0), stored.get(day, ""))
         }
-        self._changed = [day for day in content.slices if day not in self._unchanged]
+        self._changed = [day for day in slices if day not in self._unchanged]
         self._outdated = list((self.before.keys() | stored.keys()) - self._unchanged)
-        self.rows_written = sum(content.slices[day].rows for day in self._changed)
+        self.rows_written = sum(slices[day].rows for day in self._changed)
         self._loads: list[Callable[[], object]] = []
 
-    def check_safe_to_publish(self) -> list[date]:
-        transaction, content = self._transaction, self.content
-        previous = transaction.previous_load(self.name) if self.live.is_ours else None
+    def check_safe_to_publish(self) -> None:
+        transaction = self._transaction
+        previous = transaction.loads.latest(self.name) if self.live.is_ours else None
         if previous and previous.is_sample:
-            return []
+            return
         if self.before or (self.live.exists and not self.live.is_ours):
-            transaction.check_sample(self.name)
-        if content.guard == "records" and previous:
-            transaction.check_fewer_records(self.name, previous)
-        if content.guard != "rows":
-            return []
-        after = {day: piece.rows for day, piece in content.slices.items()}
-        return transaction.check_shrink(self.name, self.before, after)
+            transaction.check_not_sample(self.name)
+        if self._guard == "records" and previous:
+            transaction.check_records(self.name, previous)
+        if self._guard == "rows":
+            after = {day: piece.rows for day, piece in self._slices.items()}
+            self.lost_days = transaction.check_shrink(self.name, self.before, after)
 
     def prepare(self) -> None:
         if self._changed:
@@ -65,20 +105,20 @@ class Write(Change):
     def apply(self) -> None:
         table = self.live.table
         self.live.bring_up_to_date()
-        self._delete(sa.delete(table), table.c.get(self.content.day_column or ""))
+        self._delete(sa.delete(table), table.c.get(self._by_day or ""))
         fingerprints = sa.delete(self._fingerprints).where(self._of_this_table)
         self._delete(fingerprints, self._fingerprints.c.day)
         for load in self._loads:
             load()
         held = count_rows(self._connection, table)
-        if held != self.content.rows:
+        if held != self.rows_held:
             raise DataError(
-                f"{table.fullname} would hold {held:,} rows where {self.content.rows:,} were due, "
+                f"{table.fullname} would hold {held:,} rows where {self.rows_held:,} were due, "
                 "so the load is undone. Something else may be writing to the table."
             )
 
     def _rows_by_day(self) -> dict[date | None, int]:
-        table, day = self.live.table, self.content.day_column
+        table, day = self.live.table, self._by_day
         if day is None:
             rows = count_rows(self._connection, table)
             return {None: rows} if rows else {}
@@ -94,13 +134,18 @@ class Write(Change):
         if not self._unchanged:
             self._connection.execute(rows)
         elif day is not None:
+            if None in self._outdated:
+                self._connection.execute(rows.where(day.is_(None)))
             for start in range(0, len(self._outdated), DAYS_PER_STATEMENT):
                 days = self._outdated[start : start + DAYS_PER_STATEMENT]
                 self._connection.execute(rows.where(day.in_(days)))
 
     def _batches(self) -> Iterator[pa.Table]:
         progress = Progress(f"Writing {self.live.table.fullname}", self.rows_written)
-        for batch in self.content.batches(self._changed):
+        for batch in (part.read() for part in self._parts):
+            if self._unchanged:
+                days = pa.array(self._changed, DATE)
+                batch = batch.filter(pc.is_in(batch[self._by_day], days))
             yield batch
             progress.add(len(batch))
 
@@ -109,7 +154,7 @@ class Write(Change):
             [
                 [self.live.table.fullname] * len(self._changed),
                 self._changed,
-                [self.content.slices[day].fingerprint for day in self._changed],
+                [self._slices[day].fingerprint for day in self._changed],
             ],
             schema=arrow_schema(FINGERPRINTS),
         )

@@ -9,6 +9,7 @@ import pyarrow.csv
 import requests
 
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.retries import is_transient_status
 from crime_weather.lib.schema import TEXT
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.wording import excerpt, some_of
@@ -80,7 +81,7 @@ class Client:
         said = self.settings.without_secrets(" ".join(reply.text[:2000].split()))
         message = f"{self.publisher} answered {status}{f': {excerpt(said, 200)}' if said else ''}."
         # 202 means that the query is still being worked on.
-        if status in (202, 408, 429) or status >= 500:
+        if status == 202 or is_transient_status(status):
             kind = Throttled if status == 429 else Busy
             return kind(message, ATTEMPTS, wait_seconds=int(wait) if wait.isdecimal() else 0)
         return DataError(f"{message} {self.remedy_if_refused}" if status in (401, 403) else message)

@@ -2,46 +2,70 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Annotated, Any, BinaryIO, Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import AfterValidator
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.retries import with_retries
-from crime_weather.lib.settings import Settings
+from crime_weather.lib.run_settings import RunSettings
+from crime_weather.lib.settings import Settings, setting
 from crime_weather.lib.sources.feeds.client import Client
 from crime_weather.lib.sources.feeds.mirror import Mirror, as_parquet, days_of
-from crime_weather.lib.sources.listing import Listing, Source, SourceFile
+from crime_weather.lib.sources.listing import Connector, Listing, SourceFile
 
 T = TypeVar("T")
 
 DAY = timedelta(days=1)
 
 
-class Feed(Source):
+class FeedSettings(Settings):
+    start_date: date = setting(date(2018, 1, 1), "The first day that feeds fetch.", "launchpad")
+    end_date: date | None = setting(
+        None, "The last day that feeds fetch. It is yesterday unless set earlier.", "launchpad"
+    )
+
+
+def _web_address(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("it must start with https://")
+    return url
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+S = TypeVar("S", bound=FeedSettings)
+
+
+class Feed(Connector, Generic[S]):
     is_watchable = False
     name: str
+    settings_type: type[S]
     columns: Sequence[str]
     day_column: str
 
-    def __init__(self, settings: Settings, mirrors: Path, today: date) -> None:
-        self.settings, self._folder = settings, mirrors / self.name
-        # Never later than yesterday: today is incomplete, and tomorrow's weather is a forecast.
+    def __init__(self, run: RunSettings) -> None:
+        self.settings = settings = run.load(self.settings_type)
+        self._folder, today = settings.work_path / "mirrors" / self.name, run.today
+        # Never later than yesterday: today is incomplete.
         self.start, self.end = settings.start_date, min(settings.end_date or today, today - DAY)
         if self.start > self.end:
             raise DataError(
                 f"CW_START_DATE, {self.start}, is after the last day to fetch, {self.end}."
             )
 
+    def __str__(self) -> str:
+        return self.name
+
     @cached_property
     def mirror(self) -> Mirror:
-        return Mirror(self._folder, self.columns, self.day_column, self.temp_unit)
+        return Mirror(self._folder, self.columns, self.day_column, self.unit)
 
     @property
     @abstractmethod
@@ -72,12 +96,8 @@ class Feed(Source):
         rows = self.within(self.mirror.read(month), self.start, self.end)
         return io.BytesIO(as_parquet(rows))
 
-    def glance(self) -> Iterator[tuple[SourceFile, AbstractContextManager[BinaryIO]]]:
-        content = as_parquet(self.first_rows())
-        yield (
-            SourceFile(self.name, self.name, "live", len(content)),
-            nullcontext(io.BytesIO(content)),
-        )
+    def without_copies(self) -> Connector:
+        return _FirstRows(self)
 
     def covers(self, day: date) -> bool:
         return self.start <= day <= self.end
@@ -93,3 +113,23 @@ class Feed(Source):
 
     def with_retries(self, work: Callable[[], T]) -> T:
         return with_retries(work, self.settings.retry_wait_seconds / 5)
+
+
+class _FirstRows(Connector):
+    """A few rows straight from a feed's publisher, as one file."""
+
+    def __init__(self, feed: Feed[Any]) -> None:
+        self._feed = feed
+
+    def __str__(self) -> str:
+        return self._feed.name
+
+    def list(self) -> Listing:
+        return Listing([SourceFile(str(self), str(self), "live", len(self._content))], [])
+
+    def open(self, file: SourceFile) -> BinaryIO:
+        return io.BytesIO(self._content)
+
+    @cached_property
+    def _content(self) -> bytes:
+        return as_parquet(self._feed.first_rows())

@@ -13,9 +13,10 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.files import write_atomically
 from crime_weather.lib.schema import DATE
 
 FORMAT_VERSION = 1
@@ -36,9 +37,12 @@ class Month(BaseModel):
 
 
 class Index(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     format_version: int = FORMAT_VERSION
     columns: list[str]
-    temp_unit: str | None = None
+    # What the publisher was asked to measure in.
+    unit: str | None = Field(None, alias="temp_unit")
     months: dict[str, Month] = {}
     # The first and last day that the latest fetch brought up to date. Others may have aged.
     current: tuple[date, date] = (date.max, date.min)
@@ -60,10 +64,10 @@ def as_parquet(rows: pa.Table) -> bytes:
 
 class Mirror:
     def __init__(
-        self, folder: Path, columns: Sequence[str], day_column: str, temp_unit: str | None
+        self, folder: Path, columns: Sequence[str], day_column: str, unit: str | None
     ) -> None:
         self.folder, self._day_column = folder, day_column
-        empty = Index(columns=list(columns), temp_unit=temp_unit)
+        empty = Index(columns=list(columns), temp_unit=unit)
         self.committed = self._load("index.json", empty)
         self.draft = self._load("draft.json", self.committed)
 
@@ -89,24 +93,19 @@ class Mirror:
             if len(new):
                 content = as_parquet(new.sort_by(key).combine_chunks())
                 file = f"{name}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
-                self.write(file, content)
+                write_atomically(self.folder / file, content)
                 self.draft.months[name] = Month(file=file, size=len(content), days=tally(new))
-        self.write("draft.json", self.draft.model_dump_json().encode())
+        write_atomically(self.folder / "draft.json", self.draft.model_dump_json())
 
     def commit(self, first: date, last: date) -> None:
         self.draft.current = first, last
-        self.write("index.json", self.draft.model_dump_json().encode())
+        write_atomically(self.folder / "index.json", self.draft.model_dump_json())
         (self.folder / "draft.json").unlink(missing_ok=True)
         self.committed = self.draft.model_copy(deep=True)
         listed = {month.file for month in self.committed.months.values()}
         for path in self.folder.glob("*.parquet"):
             if path.name not in listed:
                 path.unlink()
-
-    def write(self, name: str, content: bytes) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / "writing").write_bytes(content)
-        (self.folder / "writing").replace(self.folder / name)
 
     def _load(self, name: str, otherwise: Index) -> Index:
         try:
@@ -120,7 +119,7 @@ class Mirror:
                 f"A newer release of crime-weather wrote {self.folder}. Upgrade this one."
             )
         # Rows that lack a newly wanted column, or whose file is lost, are fetched again.
-        if (index.columns, index.temp_unit) != (otherwise.columns, otherwise.temp_unit):
+        if (index.columns, index.unit) != (otherwise.columns, otherwise.unit):
             return otherwise.model_copy(deep=True)
         sizes = {path.name: path.stat().st_size for path in self.folder.glob("*.parquet")}
         index.months = {n: m for n, m in index.months.items() if sizes.get(m.file) == m.size}

@@ -1,0 +1,13 @@
+"""The main job and every flow: the code location that the UI and `dg` load."""
+
+import dagster as dg
+
+from crime_weather.lib.startup import frozen_imports
+
+with frozen_imports():
+    from crime_weather import build_definitions
+    from crime_weather.flows import find_flows
+
+    defs = dg.Definitions.merge(
+        build_definitions(*find_flows()), dg.Definitions(executor=dg.in_process_executor)
+    )

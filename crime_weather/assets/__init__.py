@@ -1,1 +1,0 @@
-"""The assets. Each calls a step and reports what came of it."""

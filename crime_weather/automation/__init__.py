@@ -1,1 +1,0 @@
-"""Jobs, and what starts them."""

@@ -1,0 +1,47 @@
+"""From the users' table to `dbo.AverageAge`."""
+
+import dagster as dg
+
+import crime_weather as cw
+from crime_weather.flows.average_age.schema import AVERAGE_AGE, USERS
+from crime_weather.flows.average_age.transforms import mean_age
+
+USERS_SOURCE = cw.TableSource(
+    "users_table",
+    "dbo.Users",
+    "The table in the database whose `Age` is averaged.",
+    sample=cw.SAMPLE / "users.csv",
+    column="Age",
+    query_setting="users_query",
+)
+
+
+class UsersSettings(cw.Settings):
+    users_query: str | None = cw.setting(None, "Or a query that gives a column `Age`.", "launchpad")
+
+
+@dg.asset(**cw.table_spec("average_age", AVERAGE_AGE, cw.READABLE_CHECK))
+def average_age(sources: cw.Sources, warehouse: cw.Warehouse) -> cw.Results:
+    """The mean of `Age` in `dbo.Users` or in a query, published as `dbo.AverageAge`."""
+    if sources.should_load(USERS_SOURCE):
+        users = sources.read(USERS_SOURCE, USERS).clean()
+        ages = users.to_pandas(origin=True)
+        mean, ageless = mean_age(ages)
+        if mean.empty:
+            names = users.provenance.file_names
+            raise cw.DataError(f"{names}: no row has an Age, so there is nothing to average.")
+        used = int(ages["Age"].count())
+        average = users.with_rows(AVERAGE_AGE, mean, ageless, used=used, action="averaged")
+        average = average.with_metadata({"average age": float(mean.iloc[0, 0])})
+        yield warehouse.publish(average, guard="nothing").result(cw.READABLE_CHECK)
+
+
+FLOW = cw.Flow(
+    "average_age",
+    "Averages the users' ages.",
+    [average_age],
+    [USERS_SOURCE],
+    [UsersSettings],
+    # Each look at this source is a query, so its sensor looks seldom.
+    poll_seconds=900,
+)

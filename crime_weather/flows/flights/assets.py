@@ -1,0 +1,98 @@
+"""From wait times and flights to `data.full_wait_times`."""
+
+import dagster as dg
+from pydantic import FilePath
+
+import crime_weather as cw
+from crime_weather.flows.flights.lossless import lossless_type
+from crime_weather.flows.flights.mapping import Mapping
+from crime_weather.flows.flights.schema import (
+    FLIGHT_INFO,
+    FULL_WAIT_TIMES,
+    KEY,
+    WAIT_TIMES,
+    joined_table,
+)
+from crime_weather.flows.flights.transforms import (
+    clean_keyed,
+    flight_columns,
+    join_flights,
+    match_flights,
+)
+from crime_weather.toolkit import counted, extra_column
+
+WAITS_SOURCE = cw.Source(
+    "wait_times_source",
+    "data/wait_times.csv",
+    "The wait times: a file, folder, glob or `az://` path.",
+    sample=cw.SAMPLE / "wait_times.csv",
+)
+FLIGHTS_SOURCE = cw.Source(
+    "flight_info_source",
+    "data/flight_info.csv",
+    "The flights: the same.",
+    sample=cw.SAMPLE / "flight_info.csv",
+)
+CHECKS = cw.READABLE_CHECK, cw.PARTNERS_CHECK
+
+
+class FlightsSettings(cw.Settings):
+    flights_mapping: FilePath | None = cw.setting(
+        None,
+        "A JSON file that picks and renames the joined columns, and names their table.",
+        "launchpad",
+    )
+
+
+def _mapping(run: cw.RunSettings) -> Mapping:
+    return Mapping.load(run.load(FlightsSettings).flights_mapping)
+
+
+def _mapped_table(run: cw.RunSettings) -> cw.Schema:
+    return joined_table(*_mapping(run).target, {})
+
+
+@dg.asset(**cw.table_spec("full_wait_times", FULL_WAIT_TIMES, *CHECKS, locate=_mapped_table))
+def full_wait_times(
+    sources: cw.Sources, warehouse: cw.Warehouse, workspace: cw.RunSettings
+) -> cw.Results:
+    """Each wait time with its flight, published as `data.full_wait_times`."""
+    if sources.should_load(WAITS_SOURCE):
+        mapping = _mapping(workspace)
+        waits = sources.read(WAITS_SOURCE, WAIT_TIMES).clean(clean_keyed)
+        flights = sources.read(FLIGHTS_SOURCE, FLIGHT_INFO).clean(clean_keyed)
+        joined, alone = _join(waits, flights, mapping)
+        finding = f"No flight for {counted(alone, 'wait time')}, kept with nulls."
+        partners = cw.PARTNERS_CHECK.result(
+            not alone, finding if alone else "Every wait time has its flight.", alone=alone
+        )
+        yield warehouse.publish(joined).result(cw.READABLE_CHECK, partners)
+
+
+def _join(waits: cw.Dataset, flights: cw.Dataset, mapping: Mapping) -> tuple[cw.Dataset, int]:
+    """Return the joined rows, and how many of them have no flight."""
+    all_waits, all_flights = waits.to_arrow(), flights.to_arrow()
+    renamed = flight_columns(waits.schema.columns, flights.schema.columns)
+    # From all flights, so that a column's type does not depend on which of them are wanted.
+    text = {name: all_waits[name] for name in waits.schema.columns}
+    text |= {new: all_flights[old] for old, new in renamed.items()}
+    names = mapping.names(list(text))
+    columns = {new: extra_column(lossless_type(text[old])) for new, old in names.items()}
+    schema = joined_table(*mapping.target, columns)
+
+    matches = match_flights(all_waits[KEY], flights.to_pandas(origin=True))
+    lookup = matches.flights[[KEY, *renamed]].rename(columns=renamed)
+    joined = waits.map_batches(join_flights, schema, flights=lookup, names=names, layout=schema)
+    used = flights.with_parts(
+        flights.schema, [], flights.stage_issues(matches.issues), used=len(lookup), action="joined"
+    )
+    return joined.with_inputs(used), matches.waits_alone
+
+
+FLOW = cw.Flow(
+    "flights",
+    "Joins wait times to flights.",
+    [full_wait_times],
+    [WAITS_SOURCE, FLIGHTS_SOURCE],
+    [FlightsSettings],
+)

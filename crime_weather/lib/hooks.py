@@ -1,0 +1,66 @@
+"""Report how a step ended. Hooks run within the run, so they need no daemon."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import dagster as dg
+
+from crime_weather.lib.alerts import Alerts
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.flow import Flow
+from crime_weather.lib.specs import IO_MANAGER_KEY
+
+INTERRUPTED = "The run was interrupted."
+
+
+def hooks_for(flow: Flow, asset: dg.AssetsDefinition) -> set[dg.HookDefinition]:
+    name = asset.op.name
+
+    @dg.success_hook(name=f"close_alert_of_{name}", required_resource_keys={"workspace"})
+    def on_success(context: dg.HookContext) -> None:
+        Alerts(context.resources.workspace).step_succeeded(flow.name, name)
+
+    @dg.failure_hook(name=f"alert_of_{name}", required_resource_keys={"workspace", IO_MANAGER_KEY})
+    def on_failure(context: dg.HookContext) -> None:
+        error = context.op_exception
+        cause = f"{name} ended in {type(error).__name__}. See the Dagster UI."
+        if isinstance(error, DataError):
+            cause = str(error)
+            _fail_check(context, asset, error)
+        Alerts(context.resources.workspace).step_failed(flow.name, name, cause)
+        # The work folder itself may be what has failed.
+        with suppress(DataError, OSError):
+            getattr(context.resources, IO_MANAGER_KEY).withdraw(name)
+
+    return {on_success, on_failure}
+
+
+def alert_if_interrupted(context: dg.InitResourceContext, flows: Sequence[Flow]) -> None:
+    """Alert about a step that was cancelled or terminated, for which Dagster runs no hook."""
+    if not (context.run and context.instance):
+        return
+    for entry in context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_FAILURE):
+        if entry.dagster_event and was_interrupted(entry.dagster_event):
+            for flow in flows:
+                if entry.step_key in [asset.op.name for asset in flow.assets]:
+                    Alerts(context.resources.workspace).step_failed(flow.name, "", INTERRUPTED)
+
+
+def was_interrupted(failure: dg.DagsterEvent) -> bool:
+    error = failure.step_failure_data.error
+    interruptions = (dg.DagsterExecutionInterruptedError.__name__, KeyboardInterrupt.__name__)
+    return bool(error and (error.cause or error).cls_name in interruptions)
+
+
+def _fail_check(context: dg.HookContext, asset: dg.AssetsDefinition, error: DataError) -> None:
+    """Record the check that stopped a step, which could not yield it."""
+    for key in asset.check_keys:
+        if error.check and key.name == error.check.name:
+            found = dg.AssetCheckEvaluation(
+                key.asset_key, key.name, False, description=str(error), blocking=True
+            )
+            kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION.value
+            event = dg.DagsterEvent(
+                kind, context.job_name, event_specific_data=found, step_key=context.step_key
+            )
+            context.instance.report_dagster_event(event, context.run_id)

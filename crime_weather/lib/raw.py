@@ -1,0 +1,154 @@
+"""A source's files, known by their versions and headers, and parsed only on demand."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property, partial
+from typing import Any
+
+import dagster as dg
+import pyarrow as pa
+
+from crime_weather.lib.checks import COLUMNS_CHECK, READABLE_CHECK, SCHEMA_CHECK
+from crime_weather.lib.cleaning.cleaner import clean_by_schema
+from crime_weather.lib.cleaning.files import FileCleaning, TableFacts, Transform
+from crime_weather.lib.cleaning.misread import check_readable
+from crime_weather.lib.dataset import Dataset
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_frame
+from crime_weather.lib.readers.containers import Reader, naming_faults
+from crime_weather.lib.readers.records import Block, BrokenRecord, TableHeader
+from crime_weather.lib.retries import as_step_failure
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import TEXT, as_text, read_columns, table_traits, widened
+from crime_weather.lib.sources.listing import Connector, SourceFile
+from crime_weather.lib.versions import digest, function_version, module_version
+from crime_weather.lib.wording import counted, some_of
+
+
+@dataclass(frozen=True)
+class CleanDataset(Dataset):
+    """Rows straight from cleaning, with what was found in each file."""
+
+    facts: Mapping[str, TableFacts] = field(default_factory=dict)
+
+    def check_readable(self, rows: Dataset) -> Dataset:
+        """Stop if the rules threw out so much of a file on the way to `rows` that it is misread."""
+        found = check_readable(to_frame(rows.issues()), self.facts, rows.rows)
+        return replace(rows, checks={**rows.checks, READABLE_CHECK.name: found})
+
+
+@dataclass(frozen=True, kw_only=True)
+class RawDataset(Dataset):
+    """Its `schema` is the one that the files are read by. Its rows are their text."""
+
+    connector: Connector
+    reader: Reader
+    headers: Mapping[SourceFile, Sequence[TableHeader]]
+    most_bytes: int | None = None
+
+    @property
+    def tables(self) -> list[TableHeader]:
+        return [table for tables in self.headers.values() for table in tables]
+
+    @cached_property
+    def version(self) -> str:
+        return digest(list(self.headers))
+
+    @as_step_failure()
+    def clean(
+        self, transform: Transform = clean_by_schema, today: date | None = None, **options: Any
+    ) -> CleanDataset:
+        """Parse the files and apply the rules. A file is cleaned once for each of its versions.
+
+        The transform is called with a batch of text, the schema, `day_first` and the options. One
+        with a rule about the future is given `today` too.
+        """
+        schema = widened(self.schema, (name for table in self.tables for name in table.columns))
+        code = function_version(transform), module_version(table_traits(schema).module)
+        settings = self.reader.encoding, self.reader.batch_bytes
+        cleaning = FileCleaning(
+            self.work_folder,
+            schema,
+            partial(transform, **options, **({"today": today} if today else {})),
+            digest(code, settings, options, schema.name, _declaration(schema)),
+            self.headers,
+            self._blocks,
+            today,
+            self.most_bytes,
+        )
+        groups = cleaning.run()
+        facts = {name: table for group in groups for name, table in group.tables.items()}
+        for table in [] if self.most_bytes and facts else self.tables:
+            if table.name not in facts or not facts[table.name].rows:
+                raise DataError(f"{table.name}: it has a header but no rows. Export it again.")
+
+        read = RowCounts(sum(table.rows for table in facts.values()))
+        shown = {**self.metadata, "files parsed": len(cleaning.files_parsed)}
+        provenance = replace(self.provenance, counts={str(schema.name): read})
+        rows = Dataset(schema, self.work_folder, (), provenance, shown).with_parts(
+            schema,
+            [part for group in groups for part in group.parts],
+            [part for group in groups for part in group.issues],
+        )
+        cleaned = CleanDataset(**vars(rows), facts=facts)
+        return replace(cleaned, checks=cleaned.check_readable(cleaned).checks)
+
+    def staged(self) -> Dataset:
+        return self.clean()
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        size = 0
+        for name, block in (found for file in self.headers for found in self._blocks(file)):
+            try:
+                text = block.read()
+            except BrokenRecord as broken:
+                raise DataError(f"{name}: {broken.cause}") from None
+            for lacking in set(columns or ()) - set(text.column_names):
+                text = text.append_column(lacking, pa.nulls(len(text), TEXT))
+            yield text if columns is None else text.select(columns)
+            if self.most_bytes and (size := size + block.size) >= self.most_bytes:
+                return
+
+    def to_pandas(self, columns: Sequence[str] | None = None, origin: bool = False) -> Any:
+        return to_frame(self.to_arrow(columns))
+
+    def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
+        found = (name for table in self.tables for name in table.columns)
+        return super().to_arrow(columns or list(widened(as_text(self.schema), found).columns))
+
+    def _blocks(self, file: SourceFile) -> Iterator[tuple[str, Block]]:
+        with naming_faults(file.name), self.connector.open(file) as stream:
+            for table in self.reader.tables(file, stream):
+                if not isinstance(table, str):
+                    yield from ((table.name, block) for block in table.batches)
+
+    def _describe(self) -> dict[str, Any]:
+        return {}
+
+    def _standard_checks(self) -> list[dg.AssetCheckResult]:
+        tables, declared = self.tables, read_columns(self.schema)
+        required = [name for name, column in declared.items() if not column.nullable]
+        whole = sum(set(required).isdisjoint(table.absent) for table in tables)
+        absent = [f"{t.name} has no {', '.join(t.absent)}" for t in tables if t.absent]
+        return [
+            SCHEMA_CHECK.result(
+                whole == len(tables),
+                f"{whole:,} of {counted(len(tables), 'header')} have {some_of(required)}.",
+                headers_read=len(tables),
+            ),
+            COLUMNS_CHECK.result(
+                not absent,
+                some_of(absent, 3) or f"All {len(declared)} columns are in each file.",
+                files_that_lack_columns=len(absent),
+            ),
+        ]
+
+
+def _declaration(schema: Any) -> list[object]:
+    """Describe the columns and rules, for a schema that was changed after it was declared."""
+    rules = [*schema.checks, *(rule for c in schema.columns.values() for rule in c.checks)]
+    return [
+        [(name, column.nullable, column.metadata) for name, column in schema.columns.items()],
+        [(rule.name, rule.description, rule.statistics) for rule in rules],
+    ]

@@ -1,0 +1,74 @@
+"""Read the record of loads, `PipelineLoads`."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+
+from crime_weather.lib.audit import LOADS
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.sources.listing import SourceFile
+from crime_weather.lib.warehouse.backend import Backend
+from crime_weather.lib.warehouse.connection import Database
+from crime_weather.lib.warehouse.tables import LiveTable, sql_table
+
+FORMAT_VERSION = 1
+
+
+class Loads:
+    def __init__(self, connection: sa.Connection, backend: Backend) -> None:
+        self._connection = connection
+        self.live = LiveTable(connection, sql_table(LOADS, backend), backend.settings.take_over)
+        self.table = self.live.table
+
+    def latest(self, name: str) -> Any:
+        """Return the last load of a table, if any. A column that an older format lacks is null."""
+        if not self.live.is_ours:
+            return None
+        lacking = {column.name for column in self.live.lacking}
+        columns = (sa.null().label(c.name) if c.name in lacking else c for c in self.table.c)
+        of_table = sa.select(*columns).where(self.table.c.table_name == name)
+        newest_first = of_table.order_by(self.table.c.load_number.desc())
+        load = self._connection.execute(newest_first.limit(1)).first()
+        if load and load.format_version > FORMAT_VERSION:
+            raise DataError(f"A newer release of crime-weather wrote {name}. Upgrade this one.")
+        return load
+
+    def next_number(self) -> int:
+        highest = sa.select(sa.func.max(self.table.c.load_number))
+        return 1 + ((self.live.is_ours and self._connection.scalar(highest)) or 0)
+
+
+def counts_of(load: Any) -> RowCounts:
+    """Return what became of the rows that a load read."""
+    left_out = (
+        load.rows_rejected,
+        load.rows_superseded,
+        load.rows_unmatched,
+        load.rows_filtered or 0,
+    )
+    return RowCounts(load.rows_read, load.rows_read - sum(left_out), *left_out, load.values_nulled)
+
+
+def files_of(load: Any) -> list[SourceFile]:
+    return [
+        SourceFile(
+            file.get("name") or file["source"].replace("\\", "/").rpartition("/")[2],
+            file["source"],
+            file["version"],
+            size=0,
+        )
+        for file in json.loads(load.sources)
+    ]
+
+
+def holds_real_data(database: Database) -> bool:
+    """Tell whether any load of the database was not of a sample."""
+
+    def any_real(connection: sa.Connection) -> bool:
+        loads = Loads(connection, database.backend)
+        real = sa.select(sa.func.count()).where(loads.table.c.is_sample == sa.false())
+        return loads.live.is_ours and bool(connection.scalar(real))
+
+    return database.backend.exists and database.read(any_real)

@@ -1,1 +1,0 @@
-"""The work behind the assets: each step runs transforms over staged parts, on all cores."""
