@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-SAMPLE_ROWS, SAMPLE_DAYS = 3_900, 365
+SAMPLE_ROWS, SAMPLE_DAYS, SAMPLE_DAYS_AHEAD = 3_900, 365, 14
 FIRST_DAY = date(2018, 1, 1)
 ROWS_PER_BLOCK = 200_000
 
@@ -130,13 +130,14 @@ def write_crimes(path: Path, days: np.ndarray, seed: int, dirty_share: float = 0
 
 
 def write_inputs(
-    folder: Path, rows: int, days: int, seed: int = 1, dirty_share: float = 0
+    folder: Path, rows: int, days: int, seed: int = 1, dirty_share: float = 0, days_ahead: int = 0
 ) -> tuple[Path, Path]:
     """Writes a crime file and a weather file that belong together, and returns their paths."""
     folder.mkdir(parents=True, exist_ok=True)
     crime_path, weather_path = folder / "CrimeData.csv", folder / "WeatherData.csv"
     weather = make_weather(days, seed)
-    weather.to_csv(weather_path, index=False, lineterminator="\n")
+    ahead = make_weather(days + days_ahead, seed)[days:]
+    pd.concat([weather, ahead]).to_csv(weather_path, index=False, lineterminator="\n")
     crime_days = np.repeat(
         weather["datetime"].to_numpy("datetime64[s]"), crimes_per_day(weather, rows, seed)
     )
@@ -234,6 +235,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=SAMPLE_ROWS)
     parser.add_argument("--days", type=int, default=SAMPLE_DAYS)
+    parser.add_argument("--days-ahead", type=int, default=SAMPLE_DAYS_AHEAD, help="of weather")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--dirty-share", type=float, default=0.013)
     write_inputs(**vars(parser.parse_args()))
