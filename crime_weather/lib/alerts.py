@@ -27,12 +27,13 @@ class Alerts:
         self._settings = run.load(Settings, only=("alert_url", "heartbeat_url", "work_dir"))
         self._folder = self._settings.work_path / "alerts"
 
-    def step_failed(self, flow: str, step: str, cause: str) -> None:
+    def step_failed(self, flow: str, step: str, cause: str, headline: str = "") -> None:
         """Alert, unless the flow is known to fail for this cause. No `step` means a whole run."""
         # Request numbers and times differ from one run to the next within one outage.
         gist = re.sub(r"\w*\d\w*", "", cause)
         if gist not in (self.recall(path.name) for path in self._folder.glob(f"failure-{flow}-*")):
-            self.episode(f"failure-{flow}-{step}", f"{flow} failed. {cause}", same_as=gist)
+            finding = f"{headline or f'{flow} failed.'} {cause}"
+            self.episode(f"failure-{flow}-{step}", finding, same_as=gist)
 
     def step_succeeded(self, flow: str, step: str) -> None:
         for ended in (step, ""):

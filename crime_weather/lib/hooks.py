@@ -8,13 +8,17 @@ import dagster as dg
 from crime_weather.lib.alerts import Alerts
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.flow import Flow
-from crime_weather.lib.specs import IO_MANAGER_KEY
+from crime_weather.lib.specs import IO_MANAGER_KEY, STORAGE
 
 INTERRUPTED = "The run was interrupted."
 
 
 def hooks_for(flow: Flow, asset: dg.AssetsDefinition) -> set[dg.HookDefinition]:
     name = asset.op.name
+    # Such an asset's failure must not read as if the night's load had failed.
+    upstream = (STORAGE.get(key.to_user_string()) for key in asset.dependency_keys)
+    follows_a_load = any(storage and storage.published for storage in upstream)
+    headline = f"{name} failed, but the tables before it are published." if follows_a_load else ""
 
     @dg.success_hook(name=f"close_alert_of_{name}", required_resource_keys={"workspace"})
     def on_success(context: dg.HookContext) -> None:
@@ -27,7 +31,7 @@ def hooks_for(flow: Flow, asset: dg.AssetsDefinition) -> set[dg.HookDefinition]:
         if isinstance(error, DataError):
             cause = str(error)
             _fail_check(context, asset, error)
-        Alerts(context.resources.workspace).step_failed(flow.name, name, cause)
+        Alerts(context.resources.workspace).step_failed(flow.name, name, cause, headline)
         # The work folder itself may be what has failed.
         with suppress(DataError, OSError):
             getattr(context.resources, IO_MANAGER_KEY).withdraw(name)
