@@ -35,7 +35,7 @@ MAIN_ASSETS = [
     "formatted_weather",
     "crime_weather_merged",
 ]
-ALL_ASSETS = [*MAIN_ASSETS, "daily_crime_weather", "crime_weather_report"]
+ALL_ASSETS = [*MAIN_ASSETS, "daily_crime_weather", "crime_forecast", "crime_weather_report"]
 # For a test that sets the date, the same graph with the run's settings replaced.
 _CURRENT = SimpleNamespace(run=None)
 _ON_A_DATE = build_definitions(

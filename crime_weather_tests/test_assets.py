@@ -30,6 +30,7 @@ def test_the_graph():
         "formatted_weather": ["raw_weather"],
         MERGED: ["formatted_crime", "formatted_weather"],
         "daily_crime_weather": [MERGED],
+        "crime_forecast": [MERGED],
         "crime_weather_report": [MERGED, "daily_crime_weather"],
     }
     for spec in defs.resolve_all_asset_specs():

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from crime_weather.all_definitions import defs
 from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
-from crime_weather.defs.report.schema import DAILY, EFFECTS
+from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
 from crime_weather.defs.weather.schema import WEATHER
 from crime_weather.flows.average_age.schema import AVERAGE_AGE
 from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES
@@ -26,6 +26,7 @@ TABLES = {
     "dbo.CrimeWeatherMerged": MERGED,
     "dbo.CrimeWeatherDaily": DAILY,
     "dbo.CrimeWeatherEffects": EFFECTS,
+    "dbo.CrimeForecast": FORECAST,
     "dbo.CrimeWeatherIssues": MERGED_ISSUES,
     "dbo.PipelineLoads": LOADS,
     "dbo.PipelineFingerprints": FINGERPRINTS,

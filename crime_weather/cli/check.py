@@ -9,7 +9,7 @@ from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather.defs.crime.schema import CHICAGO, CRIME
 from crime_weather.defs.main_job import FLOW
 from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
-from crime_weather.defs.report.schema import DAILY, EFFECTS
+from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
 from crime_weather.defs.weather.assets import WEATHER_SOURCE
 from crime_weather.defs.weather.schema import WEATHER, WEATHER_READINGS
 from crime_weather.lib.errors import DataError
@@ -31,7 +31,7 @@ def check_all() -> None:
         for source, schema in {CRIME_SOURCE: CRIME, WEATHER_SOURCE: WEATHER_READINGS}.items()
     ]
     # Each trial needs those before it to have passed.
-    database = trials(sources.database, [MERGED, MERGED_ISSUES, WEATHER, DAILY, EFFECTS])
+    database = trials(sources.database, [MERGED, MERGED_ISSUES, WEATHER, DAILY, EFFECTS, FORECAST])
     passed.append(all(_report(name, trial) for name, trial in database))
     if not all(passed):
         raise click.exceptions.Exit(1)

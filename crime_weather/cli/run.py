@@ -15,7 +15,7 @@ from crime_weather.lib.hooks import INTERRUPTED, was_interrupted
 from crime_weather.lib.progress import log
 
 _COUNTS = ("values nulled", "rows written")
-_HEADLINES = ("average age", "answer", "report")
+_HEADLINES = ("average age", "answer", "forecast", "report")
 _QUIET_DAGSTER = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 

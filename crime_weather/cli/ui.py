@@ -9,7 +9,8 @@ from pathlib import Path
 from threading import Thread
 
 from crime_weather.cli.home import open_instance
-from crime_weather.defs.report.assets import REPORT_FILE, REPORT_LINK
+from crime_weather.defs.report.assets import REPORT_LINK
+from crime_weather.defs.report.saving import REPORT_FILE, latest_page
 from crime_weather.lib.run_settings import RunSettings
 from crime_weather.shipped_files import WORKSPACE_YAML
 
@@ -32,12 +33,12 @@ def serve_report(path: Path) -> str:
 
     class OnlyTheReport(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if self.path != f"/{path.name}" or not path.exists():
+            if self.path != f"/{path.name}" or not (page := latest_page(path.parent)):
                 return self.send_error(404, "No report. Materialize crime_weather_report")
             self.send_response(200)
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.end_headers()
-            self.wfile.write(path.read_bytes())
+            self.wfile.write(page.read_bytes())
             return None
 
         def log_message(self, *_: object) -> None:

@@ -22,6 +22,7 @@ FLOW = Flow(
         weather.formatted_weather,
         merged.crime_weather_merged,
         report.daily_crime_weather,
+        report.crime_forecast,
         report.crime_weather_report,
     ],
     sources=[crime.CRIME_SOURCE, weather.WEATHER_SOURCE],

@@ -1,35 +1,47 @@
-"""What the merged table says: a row for each day, the weather's effects, and the report."""
+"""What the merged table says: a row for each day, the next days' crimes, and the report.
+
+The model and the charts are imported where they are needed, since their libraries are slow to load.
+"""
 
 import os
 from base64 import b64encode
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import dagster as dg
-import pyarrow as pa
-import sqlalchemy as sa
 
-from crime_weather import BIGINT, DATE, AssetCheck, Dataset, Results, Warehouse, table_spec
-from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
+from crime_weather import AssetCheck, Dataset, Results, RunSettings, Warehouse, table_spec
 from crime_weather.defs.report.daily import daily_rows
-from crime_weather.defs.report.schema import DAILY, DAILY_WEATHER, EFFECTS
-from crime_weather.defs.report.summaries import combine, summarize_batch
-from crime_weather.defs.weather.schema import WEATHER
-from crime_weather.lib.cleaning.issues import tally
-from crime_weather.lib.files import write_atomically
+from crime_weather.defs.report.inputs import Inputs, Origin
+from crime_weather.defs.report.saving import save_page
+from crime_weather.defs.report.schema import DAILY, DAILY_WEATHER, EFFECTS, FORECAST
 from crime_weather.lib.frames import to_frame
-from crime_weather.lib.parallel import on_all_cores
-from crime_weather.lib.warehouse.loads import counts_of
+from crime_weather.lib.parts import Part
+from crime_weather.lib.schema import Schema
 
-REPORT_FILE = "report.html"
-# The variable in which `crime-weather ui` tells its code location where it serves that file.
+# The variable in which `crime-weather ui` tells its code location where it serves the page.
 REPORT_LINK = "CRIME_WEATHER_REPORT_LINK"
-SAMPLE_BANNER = "<strong>This is the made-up sample."
-COMPLETE_CHECK = AssetCheck("days_are_complete", "Few of the days in the model look incomplete.")
+COMPLETE_CHECK = AssetCheck("days_are_complete", "Few days have only a part of their crimes.")
 
 _COUNTED = {"crimes": "ID", "arrests": "Arrest", "domestic": "Domestic"}
 _LINK = os.environ.get(REPORT_LINK)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    rows: Part
+    outlook: str
+
+
+@dataclass(frozen=True)
+class Report:
+    effects: Part
+    answer: str
+    doubt: str | None
+    whole_days: int
+    page: str
+    headline_png: str  # In Base64.
 
 
 @dg.asset(
@@ -45,15 +57,10 @@ def daily_crime_weather(warehouse: Warehouse) -> Results:
     """Each day's counts, calendar and weather, published as `dbo.CrimeWeatherDaily`."""
 
     def publish() -> Dataset:
-        merged = warehouse.table(MERGED)
-        crimes = merged.table.c
-        sums = (sa.func.sum(sa.cast(crimes[name], sa.Integer)) for name in ("Arrest", "Domestic"))
-        counts = merged.query(
-            sa.select(crimes.Date, sa.func.count(), *sums).group_by(crimes.Date),
-            pa.schema({"Date": DATE, **dict.fromkeys(_COUNTED, BIGINT)}),
-        )
-        days = daily_rows(to_frame(counts), warehouse.table(WEATHER).to_pandas())
-        daily = merged.with_rows(DAILY, days, used=int(days["crimes"].sum()), action="counted")
+        inputs = Inputs(warehouse)
+        days = daily_rows(inputs.day_counts(), inputs.weather)
+        crimes = int(days["crimes"].sum())
+        daily = inputs.merged.with_rows(DAILY, days, used=crimes, action="counted")
         # The merged table has been guarded against shrinking, and this one must follow it.
         return warehouse.publish(daily, guard="nothing")
 
@@ -61,8 +68,25 @@ def daily_crime_weather(warehouse: Warehouse) -> Results:
     yield daily.with_metadata(daily.date_range("Date")).result()
 
 
+@dg.asset(deps=["crime_weather_merged"], **table_spec("crime_forecast", FORECAST))
+def crime_forecast(warehouse: Warehouse) -> Results:
+    """The crimes expected on the next days, published as `dbo.CrimeForecast`."""
+
+    def publish() -> Dataset:
+        inputs = Inputs(warehouse)
+        forecast = inputs.once(Forecast, partial(_forecast, inputs))
+        published = _publish(warehouse, inputs, FORECAST, forecast.rows)
+        return published.with_metadata({"forecast": forecast.outlook})
+
+    forecast = warehouse.transact(publish)
+    yield forecast.with_metadata(forecast.date_range("Date")).result()
+
+
 @dg.asset(
     deps=["crime_weather_merged", "daily_crime_weather"],
+    # The description is at the top of the asset's page, and the metadata at its end.
+    description=(f"**[Open the report]({_LINK})**. " if _LINK else "")
+    + "How crime goes with the weather: `report.html`, and `dbo.CrimeWeatherEffects`.",
     **table_spec(
         "crime_weather_report",
         EFFECTS,
@@ -71,42 +95,50 @@ def daily_crime_weather(warehouse: Warehouse) -> Results:
         metadata={"open the report": dg.MetadataValue.url(_LINK)} if _LINK else {},
     ),
 )
-def crime_weather_report(warehouse: Warehouse) -> Results:
-    """How crime goes with the weather: `report.html`, and `dbo.CrimeWeatherEffects`."""
-    # The libraries behind these take a second to import.
-    from crime_weather.defs.report import effects, findings, page
+def crime_weather_report(warehouse: Warehouse, workspace: RunSettings) -> Results:
+    """Estimate the weather's effects, publish them, and write the page."""
 
-    merged, issues = warehouse.table(MERGED), warehouse.table(MERGED_ISSUES).to_arrow()
-    summary = combine(list(on_all_cores(partial(summarize_batch, b) for b in merged.batches())))
-    study = effects.study(warehouse.table(DAILY).to_pandas().sort_values("Date"), summary.by_type)
-    entries = issues.to_pylist()
-    provenance = page.Provenance(
-        [file.name for files in merged.provenance.files.values() for file in files],
-        merged.provenance.is_sample,
-        counts_of(merged.last_load),
-        to_frame(tally(issues)),
-        sorted(date.fromisoformat(e["value"]) for e in entries if e["rule"] == "no_weather"),
-    )
-    text, picture = page.render(study, summary, provenance)
-    estimates = merged.with_rows(EFFECTS, study.effects, used=merged.rows, action="summed up")
-    estimates = warehouse.publish(estimates, guard="nothing")
+    def publish() -> tuple[Dataset, Report]:
+        origin = (inputs := Inputs(warehouse)).origin()
+        report = inputs.once(Report, partial(_report, inputs, origin, workspace.today), origin)
+        return _publish(warehouse, inputs, EFFECTS, report.effects), report
+
+    effects, report = warehouse.transact(publish)
     # Last, so that whatever refuses the table also leaves the old page in place.
-    path = _save(text, warehouse.work_folder.path / REPORT_FILE, provenance.is_sample)
-    chart = f"![Crimes against temperature](data:image/png;base64,{b64encode(picture).decode()})"
+    path = save_page(warehouse.work_folder.path, report.page, effects.provenance.is_sample)
+    chart = f"![Crimes against temperature](data:image/png;base64,{report.headline_png})"
     shown = {
-        "answer": findings.answer(study),
+        "answer": report.answer,
         "chart": dg.MetadataValue.md(chart),
         "report": dg.MetadataValue.path(path),
     }
-    doubt = findings.doubt(study)
     complete = COMPLETE_CHECK.result(
-        not doubt, doubt or "The days look complete.", days=len(study.usable)
+        not report.doubt, report.doubt or "The days look complete.", days=report.whole_days
     )
-    yield estimates.with_metadata(shown).result(complete)
+    yield effects.with_metadata(shown).result(complete)
 
 
-def _save(text: str, path: Path, is_sample: bool) -> Path:
-    if is_sample and path.is_file() and SAMPLE_BANNER not in path.read_text("utf-8"):
-        path = path.with_stem("sample-report")
-    write_atomically(path, text)
-    return path
+def _forecast(inputs: Inputs) -> Forecast:
+    from crime_weather.defs.report import days, findings, forecast
+
+    chosen = days.choose_days(inputs.type_counts(), inputs.weather)
+    rows = forecast.forecast_crimes(chosen)
+    return Forecast(inputs.stage(rows), findings.outlook(chosen, rows))
+
+
+def _report(inputs: Inputs, origin: Origin, today: date) -> Report:
+    from crime_weather.defs.report import days, effects, findings, page
+
+    summary = inputs.summary()
+    chosen = days.choose_days(summary.by_type, inputs.weather)
+    rows = effects.estimate_effects(chosen)
+    text, picture = page.render(chosen, rows, summary, origin, today)
+    answer, doubt = findings.answer(chosen, rows), findings.doubt(chosen)
+    png = b64encode(picture).decode()
+    return Report(inputs.stage(rows), answer, doubt, len(chosen.whole), text, png)
+
+
+def _publish(warehouse: Warehouse, inputs: Inputs, schema: Schema, rows: Part) -> Dataset:
+    merged = inputs.merged
+    table = merged.with_rows(schema, to_frame(rows.read()), used=merged.rows, action="summed up")
+    return warehouse.publish(table, guard="nothing")

@@ -1,4 +1,4 @@
-"""The tables that answer the question: a row for each day, and the weather's effects."""
+"""The tables that answer the question: the days, the weather's effects and the forecast."""
 
 from pandera.pandas import Check
 
@@ -11,6 +11,7 @@ from crime_weather.lib.schema import (
     TEXT,
     between,
     column,
+    not_negative,
     table,
 )
 
@@ -19,10 +20,12 @@ DAILY_WEATHER = [
 ]  # fmt: skip
 ALL_CRIME = "ALL"
 TEMP, WET_DAY = "temp", "wet_day"
+DAYS_AHEAD = 21
+_PRIMARY_TYPE = column(TEXT, f"A common kind of crime, or {ALL_CRIME}.", required=True)
 
 DAILY = table(
     "CrimeWeatherDaily",
-    "One row for each day that has merged crimes. A day without any is a gap, not a zero.",
+    "One row for each day that has merged crimes. A day without any has no row.",
     {
         "Date": column(DATE, "The day.", required=True),
         "crimes": column(
@@ -49,9 +52,9 @@ DAILY = table(
 
 EFFECTS = table(
     "CrimeWeatherEffects",
-    "How a day's crimes go with its weather, at the same year and weekday.",
+    "How a day's crimes go with its weather, among the days of the same month.",
     {
-        "primary_type": column(TEXT, f"A common kind of crime, or {ALL_CRIME}.", required=True),
+        "primary_type": _PRIMARY_TYPE,
         "term": column(
             TEXT,
             f"{TEMP} is a degree more, in the daily table's unit. {WET_DAY} is precip > 0.",
@@ -60,11 +63,28 @@ EFFECTS = table(
             length=20,
         ),
         "estimate": column(
-            DOUBLE, "The difference that goes with it, in crimes a day.", required=True
+            DOUBLE, "The difference that goes with it on an average day, in crimes.", required=True
         ),
         "ci_low": column(DOUBLE, "The lower end of its 95% interval.", required=True),
         "ci_high": column(DOUBLE, "The upper end of its 95% interval.", required=True),
+        "percent": column(DOUBLE, "The same difference, in percent.", required=True),
+        "percent_low": column(DOUBLE, "The lower end of its 95% interval.", required=True),
+        "percent_high": column(DOUBLE, "The upper end of its 95% interval.", required=True),
     },
     key=["primary_type", "term"],
+    issues_table=None,
+)
+
+FORECAST = table(
+    "CrimeForecast",
+    f"The crimes expected on up to {DAYS_AHEAD} days after the last complete day of crimes.",
+    {
+        "Date": column(DATE, "A day that has weather, observed or forecast.", required=True),
+        "primary_type": _PRIMARY_TYPE,
+        "crimes": column(DOUBLE, "The expected number of crimes.", not_negative(), required=True),
+        "low": column(DOUBLE, "The lower end of its 80% band.", not_negative(), required=True),
+        "high": column(DOUBLE, "The upper end of its 80% band.", not_negative(), required=True),
+    },
+    key=["Date", "primary_type"],
     issues_table=None,
 )
