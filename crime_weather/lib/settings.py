@@ -1,11 +1,9 @@
 """The settings that all flows share. `CW_` and its name in capitals is a setting's variable."""
 
 import codecs
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, cast
-from urllib.parse import quote_plus, unquote
 
 import certifi
 from pydantic import (
@@ -20,13 +18,9 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.secrets import redact
 
 DEFAULT_DATABASE_URL = "duckdb:///data/warehouse.duckdb"
-
-# A URL's password, or a key or signature among other fields.
-_SECRET_PART = re.compile(r"://[^:/]*:(.+)@|(?i:password|key|sig)=([^;&]+)")
-# A shorter one would blot out ordinary words, and so give itself away.
-_SHORTEST_SECRET = 6
 
 # Where a setting can be given: also in the Launchpad, and there only for runs started by hand.
 Scope = Literal["environment", "launchpad", "one run"]
@@ -92,10 +86,7 @@ class Settings(BaseModel):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:
-        try:
-            return codecs.lookup(name).name.removesuffix("-sig")
-        except LookupError:
-            raise ValueError("Python knows no such encoding") from None
+        return codec_name(name)
 
     @property
     def work_path(self) -> Path:
@@ -108,16 +99,7 @@ class Settings(BaseModel):
     def without_secrets(self, text: str) -> str:
         """Blot the secrets out of a library's or a server's text, which may quote them."""
         secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
-        parts = [
-            part for secret in secrets for found in _SECRET_PART.findall(secret) for part in found
-        ]
-        parts += [secret.strip("\"'") for secret in secrets if "://" not in secret]
-        for part in sorted(
-            {*parts, *map(unquote, parts), *map(quote_plus, parts)}, key=len, reverse=True
-        ):
-            if len(part) >= _SHORTEST_SECRET:
-                text = text.replace(part, "***")
-        return text
+        return redact(text, secrets)
 
     @classmethod
     def declared(cls) -> dict[str, FieldInfo]:
@@ -132,6 +114,15 @@ class Settings(BaseModel):
             # Without the value, which may be a secret.
             faults = (f"{variable(str(e['loc'][0]))}: {e['msg']}." for e in error.errors())
             raise DataError("A setting is not valid. " + " ".join(faults)) from None
+
+
+def codec_name(encoding: str) -> str:
+    """Return the standard name of a text encoding."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError("Python knows no such encoding") from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
 def scope_of(field: FieldInfo) -> Scope:

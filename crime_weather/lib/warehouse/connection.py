@@ -1,6 +1,5 @@
 """Reach the database that the settings name."""
 
-import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,6 +7,7 @@ import sqlalchemy as sa
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.retries import with_retries
+from crime_weather.lib.secrets import hides_its_password
 from crime_weather.lib.settings import DEFAULT_DATABASE_URL, Settings
 from crime_weather.lib.warehouse.backend import Backend
 
@@ -79,9 +79,11 @@ def _backend(address: str, settings: Settings) -> Backend:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         raise DataError(f"CW_DATABASE_URL is not a URL such as {DEFAULT_DATABASE_URL}.") from None
-    # The rest of such a password would be taken for the host, and shown.
-    if "@" in (url.host or "") or re.search(r"://[^:/]*:[^@]*@[^=]*@", address):
-        raise DataError("CW_DATABASE_URL has an @ in its password. Write it as %40.")
+    if hides_its_password(address):
+        raise DataError(
+            "CW_DATABASE_URL has an @ in its password. Write it as %40, and a / in the user's name "
+            "as %2F."
+        )
     if url.drivername == "duckdb":
         from crime_weather.lib.warehouse.duckdb_file import DuckDB
 

@@ -1,4 +1,4 @@
-"""Asks a publisher for CSV, and accepts only a whole table with the columns that are needed."""
+"""Ask a publisher for CSV, and accept only a whole table with the columns that are needed."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,7 @@ class Client:
         optional: Sequence[str] = (),
         path: str = "",
     ) -> pa.Table:
-        """One try. The columns come as text, in the order asked for."""
+        """Ask once, and return the columns as text, in the order asked for."""
         body = self._body(path, query)
         # A cut within the last field leaves a sound row. It would not fall there twice.
         may_be_cut = body and not body.endswith(b"\n") and _header(body)[-1] in (*needed, *optional)

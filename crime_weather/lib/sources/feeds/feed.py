@@ -1,4 +1,4 @@
-"""What the feeds share: a range of dates, and a mirror to list and open."""
+"""Give all feeds a range of dates, and a mirror to list and open."""
 
 import io
 from abc import abstractmethod
@@ -16,6 +16,7 @@ from pydantic import AfterValidator
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.retries import with_retries
 from crime_weather.lib.run_settings import RunSettings
+from crime_weather.lib.secrets import hides_its_host
 from crime_weather.lib.settings import Settings, setting
 from crime_weather.lib.sources.feeds.client import Client
 from crime_weather.lib.sources.feeds.mirror import Mirror, as_parquet, days_of
@@ -36,6 +37,8 @@ class FeedSettings(Settings):
 def _web_address(url: str) -> str:
     if not url.startswith(("http://", "https://")):
         raise ValueError("it must start with https://")
+    if hides_its_host(url):
+        raise ValueError("its password must be percent-encoded, with %2F for a slash")
     return url
 
 
@@ -73,7 +76,7 @@ class Feed(Connector, Generic[S]):
 
     @abstractmethod
     def first_rows(self) -> pa.Table:
-        """A few rows from the start of the range, straight from the publisher."""
+        """Fetch a few rows from the start of the range, straight from the publisher."""
 
     def list(self) -> Listing:
         files = []

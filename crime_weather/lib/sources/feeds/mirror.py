@@ -1,4 +1,4 @@
-"""A feed's rows as the publisher spelled them: a Parquet file for each month, and an index.
+"""Keep a feed's rows as the publisher spelled them, in a Parquet file for each month.
 
 Files never change; a changed month is a new file. Work goes on under a draft of the index, which
 a later run can take up, and which replaces the index only when it is complete.
@@ -81,7 +81,7 @@ class Mirror:
         tally: Callable[[pa.Table], dict[date, Tally]],
         instead_of: Collection[date] = (),
     ) -> None:
-        """Adds rows to the draft, in place of those with the same key or on the days given."""
+        """Add rows to the draft, in place of those with the same key or on the days given."""
         month_of_row = pc.utf8_slice_codeunits(rows[self._day_column], 0, 7)
         for name in {*month_of_row.unique().to_pylist(), *(f"{day:%Y-%m}" for day in instead_of)}:
             new = rows.filter(pc.equal(month_of_row, name))
