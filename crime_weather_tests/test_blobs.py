@@ -1,10 +1,11 @@
 """Sources in Blob Storage, on Azurite."""
 
 import base64
+import gzip
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from azure.storage.blob import generate_container_sas
+from azure.storage.blob import ContentSettings, generate_container_sas
 
 from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather.lib.errors import TransientError
@@ -41,7 +42,8 @@ def test_azurite_to_postgres_equals_duckdb_on_the_real_files(
         ("crime/", ["2.csv", "10.csv", "2020/a b.csv"]),
         ("crime/*.csv", ["2.csv", "10.csv"]),
         ("crime/**/a*.csv", ["2020/a b.csv"]),
-        ("crime-o", ["crime-old.csv"]),
+        ("crime-", ["crime-old.csv"]),
+        ("crime-o*", ["crime-old.csv"]),
     ],
 )
 def test_a_blob_a_prefix_or_a_glob(project, container, path, names):
@@ -128,3 +130,18 @@ def test_an_account_url_alone_means_the_default_credential_on_the_blob_endpoint(
     resource = storage_resource(Settings(azure_account_url="https://lake.dfs.core.windows.net"))
     assert resource.account_url == "https://lake.blob.core.windows.net"
     assert resource.credential.credential_type == "default_azure_credential"
+
+
+def test_an_emptied_folder_does_not_take_in_its_neighbours(project, container):
+    for name in ("crime-test/a.csv", "crimes.csv"):
+        container.upload_blob(name, as_csv(crimes(1)))
+    assert "no such blob" in project.stops(crime_source=f"{container.address}/crime")
+
+
+def test_a_large_blob_with_a_content_encoding_is_read_whole(project, container):
+    # Without compression, so that few rows take it past the 32 MB of the SDK's first request.
+    packed = gzip.compress(as_csv(crimes(400, FBI_Code="x" * 100_000)).encode(), compresslevel=0)
+    container.upload_blob(
+        "c.csv", packed, content_settings=ContentSettings(content_encoding="gzip")
+    )
+    assert project.publish(crime_source=f"{container.address}/c.csv").account.published == 400

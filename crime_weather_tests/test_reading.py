@@ -116,7 +116,7 @@ def test_a_glob_tells_files_of_one_name_apart(project):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_an_encoding_is_named_and_never_guessed(project, encoding):
     content = as_csv([crime(Block="CAFÉ")]).encode(encoding)
-    assert "CW_ENCODING" in project.stops(content)
+    assert f"CW_CRIME_ENCODING={encoding}" in project.stops(content)
     project.write("weather.csv", (project.folder / "weather.csv").read_text().encode(encoding))
     project.publish(encoding=encoding)
     assert project.merged()[0]["Block"] == "CAFÉ"
@@ -152,12 +152,12 @@ REFUSED = {
         crimes(30, Date="2022-04-07 15:39") + crimes(30, 31),
         "swapped day and month",
     ),
-    "BigQuery's false UTC": (
-        "unique_key,date,primary_type\n1,2022-07-20 01:00:00 UTC,THEFT\n",
-        "marks Chicago's own times as UTC",
+    "two members of one name": (
+        zipped({"a.csv": CLEAN, "b.csv": CLEAN}).replace(b"b.csv", b"a.csv"),
+        "holds 2 files named a.csv",
     ),
     "every row rejected": (crimes(3, Date="44762.65"), "Date unreadable, as in row 1: '44762.65'"),
-    "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "CW_ENCODING"),
+    "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "CW_CRIME_ENCODING"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "damaged or cut off"),
     "cut zip": (zipped({"c.csv": CLEAN})[:-30], "damaged or cut off"),
     "cut parquet": (b"PAR1" + bytes(99), "damaged or cut off"),
@@ -192,3 +192,14 @@ def test_a_sheet_with_a_cell_in_the_far_corner_is_refused(project):
     book.active["XFD1048576"] = "stray"
     book.save(project.folder / "crime.xlsx")
     assert "XFD1048576" in project.stops(crime_source="crime.xlsx")
+
+
+def test_only_a_part_among_others_may_be_empty(project):
+    project.write("in/Ward=7/Block=A%2FB/part-00000.csv", crimes(2, without=["Ward", "Block"]))
+    project.write("in/Ward=8/part-00001.csv", "")
+    project.write("in/_temporary/0/part-00002.csv", crimes(2, 3))
+    for source in ("in/**", "in/Ward=7/*/*.csv"):
+        project.publish(crime_source=source)
+        assert [(row["Ward"], row["Block"]) for row in project.merged()] == [(7, "A/B")] * 2
+    project.write("in/2023.csv", HEADER)
+    assert project.stops(crime_source="in").startswith("2023.csv: it has a header but no rows")

@@ -45,3 +45,18 @@ def test_one_real_source_is_never_paired_with_the_sample(project):
     assert "WeatherData.csv: no such file" in project.stops(**NO_SOURCES)
     project.write("data/WeatherData.csv", (project.folder / "weather.csv").read_text())
     assert project.publish(**NO_SOURCES).account.published == 2
+
+
+def test_the_sample_is_known_by_its_content(project):
+    project.publish(crimes(2))
+    real_weather = (project.folder / "weather.csv").read_bytes()
+    crime, weather = ((SAMPLE / f"{name}Data.csv").read_bytes() for name in ("Crime", "Weather"))
+    assert "never replaces" in project.stops(
+        crime.replace(b"\n", b"\r\n"), b"".join(weather.splitlines(True)[:-14])
+    )
+    message = project.stops(crimes(2, day=generate.FIRST_DAY))
+    assert message.startswith("weather.csv is the made-up sample, which must not be joined")
+    project.write("w/copy.csv", weather)
+    project.write("w/real.csv", real_weather)
+    assert "copy.csv is the made-up sample" in project.stops(weather_source="w")
+    assert len(project.merged()) == 2

@@ -13,7 +13,6 @@ from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
 from crime_weather.defs.weather.assets import WEATHER_SOURCE
 from crime_weather.defs.weather.schema import WEATHER, WEATHER_READINGS
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.readers.containers import Reader
 from crime_weather.lib.readers.limits import MB
 from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.schema import Schema
@@ -47,7 +46,7 @@ def _report(name: str, trial: Callable[[], str]) -> bool:
 
 
 def _read_headers(sources: Sources, source: Source, schema: Schema) -> str:
-    reader, files = Reader(schema, sources.run.settings.encoding, MB), sources.listing(source).files
+    reader, files = source.reader(sources.run, schema), sources.listing(source).files
     tables = [table for file in files for table in sources.read_headers(source, file, reader)[0]]
     absent = dict.fromkeys(name for table in tables for name in table.absent)
     columns = f"all columns but {some_of(absent, 10)}" if absent else "all columns"

@@ -17,11 +17,13 @@ from crime_weather.lib.audit import FILTERED, ISSUES
 from crime_weather.lib.checks import ROW_COUNTS_CHECK, SCHEMA_CHECK, AssetCheck
 from crime_weather.lib.cleaning.issues import all_entries, counted_entries, tally
 from crime_weather.lib.cleaning.rules import apply_rules, apply_transform
+from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame, to_mask, to_series, to_table
 from crime_weather.lib.parts import Part, read_parts, stage_rows, write_part
 from crime_weather.lib.retries import as_step_failure
 from crime_weather.lib.row_counts import RowCounts
-from crime_weather.lib.schema import HASH, ORIGIN, SOURCE, Schema, arrow_schema
+from crime_weather.lib.schema import BIGINT, HASH, ORIGIN, ROW, SOURCE, TEXT, Schema, arrow_schema
+from crime_weather.lib.settings import variable
 from crime_weather.lib.sources.listing import SourceFile
 from crime_weather.lib.versions import digest
 from crime_weather.lib.wording import counted, some_of
@@ -89,7 +91,8 @@ class Dataset:
         names = list(self.schema.columns if columns is None else columns)
         if tables := list(self.batches(names)):
             return pa.concat_tables(tables)
-        layout = arrow_schema(self.schema)
+        layout = arrow_schema(self.schema).append(pa.field(SOURCE, TEXT))
+        layout = layout.append(pa.field(ROW, BIGINT))
         return layout.empty_table().select([name for name in names if name in layout.names])
 
     def to_pandas(self, columns: Sequence[str] | None = None, origin: bool = False) -> pd.DataFrame:
@@ -129,7 +132,9 @@ class Dataset:
         for part in self.parts:
             marks, start = dropped[start : start + part.rows], start + part.rows
             parts.append(_masked(part, ~marks, self.work_folder.staging) if marks.any() else part)
-        return self.with_parts(self.schema, parts, self.stage_issues(issues))
+        return self.with_parts(
+            self.schema, parts, self.stage_issues(issues), action=self.counts.action
+        )
 
     @as_step_failure()
     def with_rows(
@@ -173,14 +178,25 @@ class Dataset:
         """Add the files, counts and issues of datasets that were joined into this one."""
         own = self.provenance
         for other in (dataset.provenance for dataset in others):
+            if other.is_sample and not own.is_sample:
+                raise DataError(
+                    f"{other.file_names} is the made-up sample, which must not be joined to the "
+                    f"real data in {own.file_names}. Set {some_of(map(variable, other.files))} to "
+                    "real data too."
+                )
             own = Provenance(
                 own.files | other.files,
-                own.is_sample or other.is_sample,
+                own.is_sample,
                 own.counts | {n: c for n, c in other.counts.items() if n not in own.counts},
                 list(dict.fromkeys([*own.issues, *other.issues])),
                 list(dict.fromkeys([*own.unset, *other.unset])),
             )
         return replace(self, provenance=own)
+
+    def with_total_counts(self) -> "Dataset":
+        """Show the counts of all inputs together, for a join whose sides matter alike."""
+        each = [metadata.row_counts(counts) for counts in self.provenance.counts.values()]
+        return self.with_metadata({name: sum(one[name] for one in each) for name in each[0]})
 
     def with_metadata(self, facts: Mapping[str, Any]) -> "Dataset":
         return replace(self, metadata={**self.metadata, **facts})

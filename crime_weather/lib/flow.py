@@ -35,7 +35,8 @@ def declared_settings(flows: Sequence[Flow]) -> dict[str, FieldInfo]:
     shared = Settings.declared()
     own: dict[str, FieldInfo] = {}
     for flow in flows:
-        own |= {source.name: source.field for source in flow.sources}
+        for source in flow.sources:
+            own |= source.fields
         for kind in flow.settings:
             own |= {name: field for name, field in kind.declared().items() if name not in shared}
     return own | shared

@@ -11,17 +11,17 @@ import pyarrow as pa
 
 from crime_weather.lib.checks import COLUMNS_CHECK, READABLE_CHECK, SCHEMA_CHECK
 from crime_weather.lib.cleaning.cleaner import clean_by_schema
-from crime_weather.lib.cleaning.files import FileCleaning, TableFacts, Transform
+from crime_weather.lib.cleaning.files import FalseUtc, FileCleaning, TableFacts, Transform
 from crime_weather.lib.cleaning.misread import check_readable
 from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame
-from crime_weather.lib.readers.containers import Reader, naming_faults
+from crime_weather.lib.readers.containers import Reader
 from crime_weather.lib.readers.records import Block, BrokenRecord, TableHeader
 from crime_weather.lib.retries import as_step_failure
 from crime_weather.lib.row_counts import RowCounts
 from crime_weather.lib.schema import TEXT, as_text, read_columns, table_traits, widened
-from crime_weather.lib.sources.listing import Connector, SourceFile
+from crime_weather.lib.sources.listing import Connector, SourceFile, is_part
 from crime_weather.lib.versions import digest, function_version, module_version
 from crime_weather.lib.wording import counted, some_of
 
@@ -57,16 +57,21 @@ class RawDataset(Dataset):
 
     @as_step_failure()
     def clean(
-        self, transform: Transform = clean_by_schema, today: date | None = None, **options: Any
+        self,
+        transform: Transform = clean_by_schema,
+        today: date | None = None,
+        false_utc: FalseUtc | None = None,
+        **options: Any,
     ) -> CleanDataset:
         """Parse the files and apply the rules. A file is cleaned once for each of its versions.
 
         The transform is called with a batch of text, the schema, `day_first` and the options. One
-        with a rule about the future is given `today` too.
+        with a rule about the future is given `today` too. `false_utc` picks the files whose times
+        are wrongly marked as UTC, and are to be taken as they are written.
         """
         schema = widened(self.schema, (name for table in self.tables for name in table.columns))
         code = function_version(transform), module_version(table_traits(schema).module)
-        settings = self.reader.encoding, self.reader.batch_bytes
+        settings = self.reader.encoding, self.reader.batch_bytes, self.reader.mapping
         cleaning = FileCleaning(
             self.work_folder,
             schema,
@@ -76,11 +81,13 @@ class RawDataset(Dataset):
             self._blocks,
             today,
             self.most_bytes,
+            false_utc,
         )
         groups = cleaning.run()
         facts = {name: table for group in groups for name, table in group.tables.items()}
+        has_rows = {name for name, table in facts.items() if table.rows}
         for table in [] if self.most_bytes and facts else self.tables:
-            if table.name not in facts or not facts[table.name].rows:
+            if table.name not in has_rows and not (has_rows and is_part(table.name)):
                 raise DataError(f"{table.name}: it has a header but no rows. Export it again.")
 
         read = RowCounts(sum(table.rows for table in facts.values()))
@@ -118,7 +125,7 @@ class RawDataset(Dataset):
         return super().to_arrow(columns or list(widened(as_text(self.schema), found).columns))
 
     def _blocks(self, file: SourceFile) -> Iterator[tuple[str, Block]]:
-        with naming_faults(file.name), self.connector.open(file) as stream:
+        with self.reader.naming_faults(file.name), self.connector.open(file) as stream:
             for table in self.reader.tables(file, stream):
                 if not isinstance(table, str):
                     yield from ((table.name, block) for block in table.batches)

@@ -13,8 +13,8 @@ from crime_weather.lib.flow import Flow, declared_settings
 from crime_weather.lib.hooks import alert_if_interrupted
 from crime_weather.lib.io_manager import DatasetIOManager
 from crime_weather.lib.run_settings import RunSettings, is_unattended
+from crime_weather.lib.secrets import is_refused_url
 from crime_weather.lib.settings import scope_of
-from crime_weather.lib.sources.listing import is_refused_url
 from crime_weather.lib.sources.resource import Sources
 from crime_weather.lib.specs import IO_MANAGER_KEY
 from crime_weather.lib.warehouse.resource import Warehouse

@@ -1,8 +1,9 @@
 """How a column is declared, and what the rest of the pipeline asks of a declaration."""
 
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -67,6 +68,12 @@ class Traits:
     # A time that names a zone becomes this one's wall time. Without one, a timestamp becomes UTC
     # and a date stays as it is written.
     zone: ZoneInfo | None = None
+    # It is read where a file has it, even if computed, and is not missed where a file lacks it.
+    auxiliary: bool = False
+    # A file may have it in parts under these headers, such as year, month and day.
+    parts: tuple[tuple[str, ...], ...] = ()
+    # `NULL` and `NA` are text like any other in it, not marks for a missing value.
+    verbatim: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,10 +82,16 @@ class TableTraits:
 
     # A file must have at least one of these columns.
     needs_one_of: tuple[str, ...] = ()
+    # Where aliases are not enough: takes a header and the column of each cell, and corrects those.
+    name_cells: Callable[[Sequence[str], Sequence[str | None]], list[str | None]] | None = None
+    # Takes the rows down to the header and each column's cell, and gives values for every row.
+    constants: Callable[[Sequence[Sequence[str]], Mapping[str, str]], dict[str, str]] | None = None
     # A file's other columns are kept as text, not ignored.
     keep_extra_columns: bool = False
     # Where one source holds several kinds of file: a pattern for the names of this kind.
     file_names: str = ""
+    # If not, a time that is marked as UTC is taken as it is written.
+    trusts_utc: bool = True
     # Its first rows alone would mislead, so a preview reads all of it.
     read_whole: bool = False
     # Only `dbo` is moved by CW_SCHEMA.
@@ -149,9 +162,16 @@ def table_traits(schema: Schema) -> TableTraits:
     return (schema.metadata or {})["traits"]
 
 
+def with_traits(schema: Schema, **changes: Any) -> Schema:
+    """Return the same table with some of its traits changed."""
+    changed = copy(schema)
+    changed.metadata = {"traits": replace(table_traits(schema), **changes)}
+    return changed
+
+
 def extra_column(type: pa.DataType = TEXT) -> Column:
     """Declare a column that is known only from a file."""
-    return column(type, "Carried over from the source.", length=CARRIED_LENGTH)
+    return column(type, "Carried over from the source.", length=CARRIED_LENGTH, verbatim=True)
 
 
 def widened(schema: Schema, names: Iterable[str]) -> Schema:
@@ -180,7 +200,9 @@ def as_text(schema: Schema) -> Schema:
     columns = {
         name: column(TEXT, declared.description or "")
         for name, declared in schema.columns.items()
-        if traits(declared).made_from is None or traits(declared).fallback
+        if traits(declared).made_from is None
+        or traits(declared).fallback
+        or traits(declared).auxiliary
     }
     for name, declared in columns.items():
         declared.required = not schema.columns[name].nullable

@@ -1,7 +1,7 @@
 """Turn a batch of text into typed rows by its schema's rules, and note what each rule did."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,17 +12,26 @@ from pandera.pandas import Column
 
 from crime_weather.lib.audit import NULLED
 from crime_weather.lib.cleaning.date_order import DateSurvey, survey_dates
-from crime_weather.lib.cleaning.dates import Moments, read_moments, split_dates
+from crime_weather.lib.cleaning.dates import (
+    Moments,
+    marked_as_utc,
+    read_moments,
+    split_dates,
+    without_utc_marks,
+)
 from crime_weather.lib.cleaning.rules import Rules
-from crime_weather.lib.cleaning.values import PARSERS, Parser, is_blank
+from crime_weather.lib.cleaning.utc_times import UtcTimes
+from crime_weather.lib.cleaning.values import PARSERS, Parser, is_blank, parse_text
 from crime_weather.lib.frames import to_array, to_mask
 from crime_weather.lib.schema import (
     DATE,
     MALFORMED,
     SOURCE,
+    TEXT,
     TIMESTAMP,
     Schema,
     read_columns,
+    table_traits,
     traits,
 )
 
@@ -78,6 +87,11 @@ class Cleaner(Rules):
         for name in declared:
             self.check_column(name)
 
+    def note_unreadable(self, name: str, filled: np.ndarray, unreadable: np.ndarray) -> None:
+        """Account for a column that the transform has read by itself."""
+        self._filled[name] = filled
+        self._note(unreadable, name, "unreadable", NULLED)
+
     def finish(self, computed: Mapping[str, pa.Array] | None = None) -> Cleaned:
         """Add the computed columns, and return the rows that passed."""
         self.values |= computed or {}
@@ -95,6 +109,8 @@ class Cleaner(Rules):
         text, type = to_array(self._given[name]).fill_null(""), traits(column).type
         if type in (DATE, TIMESTAMP):
             values = self._parse_dates(name, text, type, traits(column).zone)
+        elif type == TEXT and traits(column).verbatim:
+            parser = parser or parse_text
         if parser or type not in (DATE, TIMESTAMP):
             values = (parser or PARSERS[type])(text)
         self.values[name] = values
@@ -112,7 +128,14 @@ class Cleaner(Rules):
         self, name: str, text: pa.Array, type: pa.DataType, zone: ZoneInfo | None
     ) -> pa.Array:
         spellings = split_dates(text)
-        self._surveys[name] = survey_dates(spellings, self._files.values())
+        surveys = survey_dates(spellings, self._files.values())
         into = zone or (ZoneInfo("UTC") if type == TIMESTAMP else None)
-        moments = self.moments[name] = read_moments(spellings, self._day_first, into)
+        moments = read_moments(spellings, self._day_first, into)
+        if zone and (marked := marked_as_utc(spellings)) is not None:
+            written = read_moments(without_utc_marks(spellings), self._day_first, into)
+            for number, rows in enumerate(self._files.values()):
+                times = (each.time[rows].filter(marked[rows]) for each in (written, moments))
+                surveys[number] = replace(surveys[number], marked_utc=UtcTimes.of(*times))
+            moments = moments if table_traits(self._schema).trusts_utc else written
+        self.moments[name], self._surveys[name] = moments, surveys
         return moments.day if type == DATE else moments.timestamp

@@ -1,7 +1,7 @@
 """Settle whether a file puts the day or the month first, from all of its dates."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Self
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from crime_weather.lib.cleaning.dates import Spellings, read_day
 from crime_weather.lib.cleaning.settling import settle
+from crime_weather.lib.cleaning.utc_times import UtcTimes
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_mask
 from crime_weather.lib.readers.records import TableHeader
@@ -19,7 +20,6 @@ from crime_weather.lib.wording import excerpt
 _NUMERIC_DAY = r"^\d\d?[-/. ]+\d\d?[-/. ]"
 # Padded, with slashes and a 12-hour clock, a date is spelled as US data portals do: month first.
 _US_DAY, _US_TIME = r"^\d\d/\d\d/\d{4} $", r"^\d\d:\d\d:\d\d [AP]M$"
-_IN_UTC = r"(?i)(UTC|Z|\+00(:?00)?)$"
 # Up to this many dates in the other order are slips, to be rejected. More are a mixed file.
 MOST_SLIPS, SLIP_SHARE = 20, 0.05
 
@@ -39,7 +39,7 @@ class DateSurvey:
     # that it would not have left as text.
     converted: int = 0
     others: int = 0
-    marked_utc: int = 0
+    marked_utc: UtcTimes = field(default_factory=UtcTimes)
 
     def __add__(self, other: Self) -> "DateSurvey":
         return DateSurvey(
@@ -72,7 +72,6 @@ def survey_dates(spellings: Spellings, files: Iterable[slice]) -> list[DateSurve
     is_numeric = to_mask(pc.match_substring_regex(days.dictionary, _NUMERIC_DAY))
     converted = ~is_numeric & np.array([bool(day and day.day <= 12) for day, _ in readings])
     day_codes, time_codes = days.indices.to_numpy(), times.indices.to_numpy()
-    in_utc = to_mask(pc.match_substring_regex(times.dictionary, _IN_UTC))
 
     def survey(rows: slice) -> DateSurvey:
         codes = day_codes[rows]
@@ -99,7 +98,6 @@ def survey_dates(spellings: Spellings, files: Iterable[slice]) -> list[DateSurve
             date.fromordinal(np.maximum(as_month_first, as_day_first)[counts > 0].max(initial=1)),
             converted=int(counts[converted].sum()),
             others=int(counts[readable & ~converted].sum()),
-            marked_utc=int(in_utc[time_codes[rows]].sum()) if in_utc.any() else 0,
         )
 
     return [survey(rows) for rows in files]

@@ -1,4 +1,4 @@
-"""Parses dates and times, however they are spelled.
+"""Parse dates and times, however they are spelled.
 
 A column has few distinct days and few distinct times of day, so each value is cut in two and
 each distinct half is parsed once.
@@ -7,7 +7,7 @@ each distinct half is parsed once.
 import calendar
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -34,8 +34,11 @@ _DAY = re.compile(r"(\d{1,4}|[a-z]+)[-/., ]+(\d{1,2}|[a-z]+)[-/., ]+(\d{1,4})[t.
 _TIME = (
     r"(?i)^[ t]?(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?"
     r" *(?:(?P<half>[ap])\.? ?m\.?)?"
-    r" *(?P<zone>z|utc|(?P<sign>[+-])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)?$"
+    r" *(?:(?P<zone>z|utc|gmt|(?P<sign>[+-])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?)"
+    r"|(?P<abbreviation>[a-z]{1,2}[sd]t))?$"
 )
+# Not `-00:00`, by which RFC 3339 means a time that was converted to UTC.
+_UTC_MARK = r"(?i) *(z|utc|gmt|\+00(:?00)?)$"
 _DAY_SECONDS = 86_400
 _PLAIN_LENGTH = len("2013-01-31 15:11:48")
 _GLANCE = 3_000
@@ -70,7 +73,7 @@ class Moments:
 
 
 def cut_in_two(text: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Cuts two characters before the first colon, which is where the hour starts."""
+    """Cut two characters before the first colon, which is where the hour starts."""
     text = as_ascii(text)
     _, offsets, characters = text.buffers()
     bounds = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
@@ -103,7 +106,7 @@ def read_day(text: str) -> Readings:
 
 
 def plain_timestamps(text: pa.Array) -> pa.Array | None:
-    """The column, if all of it is blank or spelled `2013-01-31 15:11:48`. Arrow reads that fast."""
+    """Parse the column at speed, if all of it is blank or spelled `2013-01-31 15:11:48`."""
     lengths = pc.binary_length(text)
     filled = pc.equal(lengths, _PLAIN_LENGTH)
     if not filled.true_count or not pc.all(pc.or_(filled, pc.equal(lengths, 0))).as_py():
@@ -139,13 +142,27 @@ def read_moments(spellings: Spellings, day_first: bool, into: ZoneInfo | None) -
         return Moments(plain.cast(DATE), plain.cast(TIME))
     readings = (read_day(spelling) for spelling in days.dictionary.to_pylist())
     day = pa.array((r.day_first if day_first else r.month_first for r in readings), DATE)
-    seconds, zone = read_times(times.dictionary)
+    seconds, zone = _read_times(times.dictionary, into)
     readable = pc.or_(seconds.is_valid(), pc.equal(times.dictionary, ""))
     day = only_where(readable.take(times.indices), day.take(days.indices))
     seconds = seconds.take(times.indices)
     if into and zone.null_count < len(zone):
         day, seconds = _moved(day, seconds, zone.take(times.indices), into)
     return Moments(day, only_where(day.is_valid(), seconds).cast(pa.time32("s")).cast(TIME))
+
+
+def marked_as_utc(spellings: Spellings) -> np.ndarray | None:
+    """Mark the values that say they are in UTC, or return None if none does."""
+    if spellings.plain is not None:
+        return None
+    marked = to_mask(pc.match_substring_regex(spellings.times.dictionary, _UTC_MARK))
+    return marked[spellings.times.indices.to_numpy()] if marked.any() else None
+
+
+def without_utc_marks(spellings: Spellings) -> Spellings:
+    """Drop each `Z`, `UTC` and `+00:00`, so that the times stay as they are written."""
+    bare = pc.replace_substring_regex(spellings.times.dictionary, _UTC_MARK, "")
+    return spellings._replace(times=pa.DictionaryArray.from_arrays(spellings.times.indices, bare))
 
 
 def _day(year: str, month: str, day: str) -> date | None:
@@ -159,8 +176,8 @@ def _day(year: str, month: str, day: str) -> date | None:
         return None
 
 
-def read_times(text: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Seconds since midnight, and seconds ahead of UTC where a zone is given."""
+def _read_times(text: pa.Array, into: ZoneInfo | None) -> tuple[pa.Array, pa.Array]:
+    """Return seconds since midnight, and seconds ahead of UTC where an offset is given."""
     fields = pc.extract_regex(text, _TIME)
 
     def field(name: str) -> pa.Array:
@@ -172,6 +189,10 @@ def read_times(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     hour = number("hour")
     morning, afternoon = (to_mask(pc.equal(pc.ascii_lower(field("half")), half)) for half in "ap")
     readable = to_mask(fields.is_valid()) & (hour <= np.where(morning, 12, 23))
+    if into:
+        # An abbreviation such as CST means several zones, so only this zone's own are read.
+        own = ["", *(str(datetime(2020, month, 1, tzinfo=into).tzname()) for month in (1, 7))]
+        readable &= to_mask(pc.is_in(pc.ascii_upper(field("abbreviation")), pa.array(own)))
     hour = np.select([morning, afternoon], [hour % 12, hour % 12 + 12], hour)
     seconds = hour * 3600 + number("minute") * 60 + number("second")
     zone = number("zone_hour") * 3600 + number("zone_minute") * 60

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,20 +19,29 @@ from crime_weather.lib.frames import to_frame
 from crime_weather.lib.parts import Part, stage_rows
 from crime_weather.lib.progress import Progress
 from crime_weather.lib.readers.records import Block, BrokenRecord, TableHeader
-from crime_weather.lib.schema import ROW, SOURCE, Schema
+from crime_weather.lib.schema import ROW, SOURCE, Schema, with_traits
 from crime_weather.lib.sources.listing import SourceFile
 from crime_weather.lib.versions import digest
 from crime_weather.lib.work_folder import WorkFolder
 
 # Takes the text, the schema and `day_first`.
 Transform = Callable[..., Cleaned]
+# Takes each table's surveys by column, and its header. Names those whose marks of UTC are false.
+FalseUtc = Callable[[Mapping[str, Mapping[str, DateSurvey]], Mapping[str, TableHeader]], set[str]]
+
+
+class DateStyle(NamedTuple):
+    """How a table's dates are read, where their spelling alone does not say."""
+
+    day_first: bool
+    trusts_utc: bool = True
 
 
 @dataclass
 class TableFacts:
     """What cleaning found in a file, an archive's member or a sheet."""
 
-    day_first: bool
+    style: DateStyle
     rows: int = 0
     # For each column: how many values were not blank, and what its dates show.
     filled: dict[str, int] = field(default_factory=dict)
@@ -77,17 +87,18 @@ class FileCleaning:
     work_folder: WorkFolder
     schema: Schema
     transform: Transform
-    # What the rows depend on, besides the files and the date order.
+    # What the rows depend on, besides the files and the style of their dates.
     version: str
     headers: Mapping[SourceFile, Sequence[TableHeader]]
     read_blocks: Callable[[SourceFile], Iterator[tuple[str, Block]]]
     today: date | None
     # A preview stops after so many bytes.
     most_bytes: int | None
+    false_utc: FalseUtc | None = None
     files_parsed: set[SourceFile] = field(default_factory=set)
 
     def run(self) -> list[CleanedFiles]:
-        """Clean with a guess at the date order, and again where the dates prove it wrong."""
+        """Clean with a guess at how dates are meant, and again where they prove it wrong."""
         setting = self.work_folder.run.settings.day_first
         groups = {digest(self.version, files): files for files in self._groups()}
         headers = {table.name: table for tables in self.headers.values() for table in tables}
@@ -98,16 +109,20 @@ class FileCleaning:
             and cleaned.holds_on(self.today)
         }
         missing = {key: files for key, files in groups.items() if key not in known}
-        known |= self._clean(missing, dict.fromkeys(headers, bool(setting)))
+        known |= self._clean(missing, dict.fromkeys(headers, DateStyle(bool(setting))))
 
         surveys = {name: t.surveys for each in known.values() for name, t in each.tables.items()}
-        day_first = dict.fromkeys(headers, False) | settle_date_order(surveys, headers, setting)
+        day_first = settle_date_order(surveys, headers, setting)
+        local = self.false_utc(surveys, headers) if self.false_utc else set()
+        styles = {
+            name: DateStyle(day_first.get(name, False), name not in local) for name in headers
+        }
         misread = {
             key: groups[key]
             for key, cleaned in known.items()
-            if any(t.day_first != day_first[name] for name, t in cleaned.tables.items())
+            if any(t.style != styles[name] for name, t in cleaned.tables.items())
         }
-        known |= self._clean(misread, day_first)
+        known |= self._clean(misread, styles)
         return [known[key] for key in groups if key in known]
 
     def _groups(self) -> Iterator[list[SourceFile]]:
@@ -123,7 +138,7 @@ class FileCleaning:
             yield group
 
     def _clean(
-        self, groups: Mapping[str, list[SourceFile]], day_first: Mapping[str, bool]
+        self, groups: Mapping[str, list[SourceFile]], styles: Mapping[str, DateStyle]
     ) -> dict[str, CleanedFiles]:
         """Run all groups through one queue, so that the cores are as busy with many as with one."""
         owners: list[str] = []
@@ -133,10 +148,10 @@ class FileCleaning:
             size = 0
             for key, files in groups.items():
                 self.files_parsed.update(files)
-                for pieces in self._batches(files, day_first):
+                for pieces in self._batches(files, styles):
                     owners.append(key)
-                    order, folder = day_first[pieces[0].table], self.work_folder.staging
-                    yield partial(_clean_batch, pieces, self.transform, self.schema, order, folder)
+                    style, folder = styles[pieces[0].table], self.work_folder.staging
+                    yield partial(_clean_batch, pieces, self.transform, self.schema, style, folder)
                     size += sum(piece.block.size for piece in pieces)
                     if self.most_bytes and size >= self.most_bytes:
                         return
@@ -162,17 +177,17 @@ class FileCleaning:
             self.work_folder.remember(key, done[key])
 
     def _batches(
-        self, files: list[SourceFile], day_first: Mapping[str, bool]
+        self, files: list[SourceFile], styles: Mapping[str, DateStyle]
     ) -> Iterator[list[_Piece]]:
         """Let small tables that read alike share a batch, since a batch has a fixed cost."""
         most = self.work_folder.run.settings.batch_bytes
         batch: list[_Piece] = []
         size, previous, layout = 0, "", None
         for file in files:
-            cells = {table.name: table.cells for table in self.headers[file]}
+            layouts = {table.name: (table.cells, table.columns) for table in self.headers[file]}
             for table, block in self.read_blocks(file):
                 # A table's later blocks go alone, so that one offset numbers all rows of a part.
-                own = (cells[table], day_first[table]) if table != previous else None
+                own = (layouts[table], styles[table]) if table != previous else None
                 if batch and (own is None or own != layout or size + block.size > most):
                     yield batch
                     batch, size = [], 0
@@ -192,11 +207,11 @@ def _append(group: CleanedFiles, batch: CleanedFiles) -> None:
     group.issues += [replace(part, row_offset=offset) for part in batch.issues]
     for name, facts in batch.tables.items():
         if facts.rows or name not in group.tables:
-            group.tables.setdefault(name, TableFacts(facts.day_first)).add(facts)
+            group.tables.setdefault(name, TableFacts(facts.style)).add(facts)
 
 
 def _clean_batch(
-    pieces: list[_Piece], transform: Transform, schema: Schema, day_first: bool, folder: Path
+    pieces: list[_Piece], transform: Transform, schema: Schema, style: DateStyle, folder: Path
 ) -> CleanedFiles | tuple[str, BrokenRecord]:
     records = []
     for piece in pieces:
@@ -206,7 +221,7 @@ def _clean_batch(
             return piece.table, broken
     sizes = Counter({piece.table: len(rows) for piece, rows in zip(pieces, records, strict=True)})
     if not sizes.total():
-        return CleanedFiles(tables={name: TableFacts(day_first) for name in sizes})
+        return CleanedFiles(tables={name: TableFacts(style) for name in sizes})
     text = pa.concat_tables(records)
     del records
     declared = {name.casefold(): name for name in schema.columns}
@@ -214,13 +229,14 @@ def _clean_batch(
     codes = np.repeat(np.arange(len(sizes), dtype=np.int32), list(sizes.values()))
     rows = np.concatenate([np.arange(1, size + 1, dtype=np.int64) for size in sizes.values()])
     text = text.append_column(SOURCE, pa.DictionaryArray.from_arrays(codes, list(sizes)))
-    cleaned = transform(to_frame(text.append_column(ROW, pa.array(rows))), schema, day_first)
+    given = to_frame(text.append_column(ROW, pa.array(rows)))
+    cleaned = transform(given, with_traits(schema, trusts_utc=style.trusts_utc), style.day_first)
     return CleanedFiles(
         stage_rows(folder, cleaned.rows, schema),
         stage_rows(folder, cleaned.issues, ISSUES),
         {
             name: TableFacts(
-                day_first, size, cleaned.filled.get(name, {}), cleaned.surveys.get(name, {})
+                style, size, cleaned.filled.get(name, {}), cleaned.surveys.get(name, {})
             )
             for name, size in sizes.items()
         },

@@ -1,4 +1,4 @@
-"""Settles a question, such as the unit, that a file's own values may leave open."""
+"""Settle a question, such as the unit, that a file's own values may leave open."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -10,7 +10,7 @@ Answer = TypeVar("Answer")
 def settle(
     own: Mapping[str, Answer | None], headers: Mapping[str, Hashable], setting: Answer | None
 ) -> dict[str, Answer | None]:
-    """A file's own answer, else the agreed one of files with its header, else the setting."""
+    """Give each file its own answer, else that of the files with its header, else the setting."""
     by_header: defaultdict[Hashable, set[Answer]] = defaultdict(set)
     for name, answer in own.items():
         if answer is not None:

@@ -1,4 +1,4 @@
-"""Parses text into typed values. What is blank or unreadable comes out null."""
+"""Parse text into typed values. What is blank or unreadable comes out null."""
 
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
@@ -15,6 +15,9 @@ Parser = Callable[[pa.Array], pa.Array]
 
 # What pandas, R, Excel and databases write for a missing number, date or boolean.
 BLANKS = pa.array(["", "nan", "null", "n/a", "na", "none", "nat", "#n/a", "<na>", "\\n"])
+# The same in text, where only programs' own spellings count: `Null` and `N/A` may be meant.
+TEXT_BLANKS = pa.array(["", "NULL", "null", "NA", "NaN", "nan", "None", "#N/A", "<NA>", "\\N"])
+_LONGEST_BLANK = 4
 # Access writes -1, and Excel the word in the language of whoever saved the file.
 TRUE_WORDS = ["true", "t", "y", "yes", "1", "1.0", "1,0", "-1"]
 TRUE_WORDS += ["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "prawda"]
@@ -32,7 +35,7 @@ _LONGEST_BIGINT = 18
 
 
 def per_distinct(parse: Parser) -> Parser:
-    """Parses each distinct text once, which is far quicker for a column of few values."""
+    """Parse each distinct text once, which is far quicker for a column of few values."""
 
     @wraps(parse)
     def parse_column(text: pa.Array) -> pa.Array:
@@ -49,7 +52,7 @@ def only_where(keep: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def is_blank(text: pa.Array) -> pa.Array:
-    """Whether a number, date or boolean is missing, as opposed to unreadable."""
+    """Tell whether a number, date or boolean is missing, as opposed to unreadable."""
     return pc.is_in(pc.ascii_lower(pc.utf8_trim_whitespace(text)), BLANKS)
 
 
@@ -58,7 +61,7 @@ def unless_blank(text: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def as_ascii(text: pa.Array) -> pa.Array:
-    """Trims, and spells no-break spaces, wide digits and typographic minus signs plainly."""
+    """Trim, and spell no-break spaces, wide digits and typographic minus signs plainly."""
 
     def plain(value: str) -> str:
         value = normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")
@@ -68,19 +71,23 @@ def as_ascii(text: pa.Array) -> pa.Array:
 
 
 def parse_text(text: pa.Array) -> pa.Array:
-    """Trims, and gives text that looks the same the same bytes, so that it groups together."""
-    text = text.fill_null("")
-    if has_byte_up_to(text, "\0"):
-        # Padding from fixed-width exports, which PostgreSQL cannot store.
-        text = pc.replace_substring(text, "\0", "")
-    text = _outside_ascii(text, lambda v: normalize("NFC", v).replace("\xa0", " ").strip())
-    if has_byte_up_to(text, " "):
-        text = pc.ascii_trim_whitespace(text)
+    """Tidy text, keeping every word. Only what is empty comes out null."""
+    text = _tidied(text)
     return only_where(pc.not_equal(pc.binary_length(text), 0), text)
 
 
+def parse_label(text: pa.Array) -> pa.Array:
+    """Tidy text, and take `NULL`, `NA` and their like for a missing value."""
+    text = _tidied(text)
+    short = pc.less_equal(pc.binary_length(text), _LONGEST_BLANK)
+    if not short.true_count:
+        return text
+    blank = pc.replace_with_mask(short, short, pc.is_in(text.filter(short), TEXT_BLANKS))
+    return only_where(pc.invert(blank), text)
+
+
 def parse_code(text: pa.Array) -> pa.Array:
-    """Text, without the `.0` that pandas puts on a whole number. `1,000` is not that."""
+    """Parse text, without the `.0` that pandas puts on a whole number. `1,000` is not that."""
     code = parse_text(text)
     if not any(pc.match_substring(code, point).true_count for point in ".,"):
         return code
@@ -88,7 +95,7 @@ def parse_code(text: pa.Array) -> pa.Array:
 
 
 def parse_key(text: pa.Array) -> pa.Array:
-    """A code that rows are matched by, so that `NULL` and its like must not pass for one."""
+    """Parse a code that rows are matched by, for which `NULL` and its like must not pass."""
     return unless_blank(text, parse_code(text))
 
 
@@ -126,7 +133,7 @@ def parse_double(text: pa.Array) -> pa.Array:
 
 @per_distinct
 def parse_decimal(text: pa.Array) -> pa.Array:
-    """Rounds from the text, since a float holds 2.675 as 2.67499..."""
+    """Round from the text, since a float holds 2.675 as 2.67499..."""
     step, too_large = Decimal(10) ** -DECIMAL.scale, 10 ** (DECIMAL.precision - DECIMAL.scale) - 1
 
     def rounded(digits: str | None) -> Decimal | None:
@@ -138,13 +145,23 @@ def parse_decimal(text: pa.Array) -> pa.Array:
 
 
 PARSERS: dict[pa.DataType, Parser] = {
-    TEXT: parse_text,
+    TEXT: parse_label,
     BOOLEAN: parse_boolean,
     INTEGER: parse_integer,
     BIGINT: parse_bigint,
     DOUBLE: parse_double,
     DECIMAL: parse_decimal,
 }
+
+
+def _tidied(text: pa.Array) -> pa.Array:
+    """Trim, and give text that looks the same the same bytes, so that it groups together."""
+    text = text.fill_null("")
+    if has_byte_up_to(text, "\0"):
+        # Padding from fixed-width exports, which PostgreSQL cannot store.
+        text = pc.replace_substring(text, "\0", "")
+    text = _outside_ascii(text, lambda v: normalize("NFC", v).replace("\xa0", " ").strip())
+    return pc.ascii_trim_whitespace(text) if has_byte_up_to(text, " ") else text
 
 
 def _outside_ascii(text: pa.Array, respell: Callable[[str], str]) -> pa.Array:
@@ -164,7 +181,7 @@ def _number_text(text: pa.Array) -> pa.Array:
 
 
 def _parse_dressed_whole(text: pa.Array) -> pa.Array:
-    """Whole numbers as spreadsheets and floats spell them: `25.0`, `13,311,263`, `2.5E+01`."""
+    """Parse whole numbers as spreadsheets spell them: `25.0`, `13,311,263`, `2.5E+01`."""
     text = as_ascii(text)
     grouped = pc.match_substring_regex(text, _GROUPED)
     if grouped.true_count and pc.match_substring_regex(text, _POINTS_GROUP).true_count:
@@ -183,6 +200,6 @@ def _parse_dressed_whole(text: pa.Array) -> pa.Array:
 
 
 def _all_digits(scientific: str) -> str | None:
-    """`1.2E+07` has lost its last digits, and `1.2345678E+07` has not."""
+    """Spell out a number such as `1.2345678E+07`, unless it has lost digits, as `1.2E+07` has."""
     number = Decimal(scientific.replace(",", "."))
     return f"{number:f}" if int(number.as_tuple().exponent) <= 0 else None

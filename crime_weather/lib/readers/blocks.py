@@ -1,4 +1,4 @@
-"""Parses one block of delimited text, and notices what a CSV parser would let through."""
+"""Parse one block of delimited text, and notice what a CSV parser would let through."""
 
 import re
 from dataclasses import dataclass
@@ -8,16 +8,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from crime_weather.lib.frames import has_byte_up_to, to_array, to_mask
-from crime_weather.lib.readers import limits
+from crime_weather.lib.readers import limits, quoting
 from crime_weather.lib.readers.header import Header
 from crime_weather.lib.readers.records import BrokenRecord, to_records
 from crime_weather.lib.schema import TEXT
 from crime_weather.lib.wording import excerpt
 
-UNDECODABLE = (
-    "it is not text in the encoding that CW_ENCODING names (UTF-8 unless set). Save it as "
-    "CSV UTF-8, or set CW_ENCODING: cp1252 for Excel's plain CSV, utf-16 for its Unicode text."
-)
 _STRAY_QUOTE = 'a stray quote (") has swallowed the rows after it. Remove or double the quote.'
 _CUT_OFF = "the file ends in the middle of this row, as a broken download does. Get it again."
 # What a server appends when an export fails halfway, and what a program appends when it is done.
@@ -34,6 +30,7 @@ class Layout:
     separator: str
     width: int
     padded: bool  # Spaces follow the separators.
+    undecodable: str  # The cause to give for bytes that are not UTF-8.
 
     @property
     def end_mark(self) -> bytes:
@@ -42,30 +39,20 @@ class Layout:
 
 
 def parse_block(block: pa.Buffer, layout: Layout, ends_file: bool) -> pa.Table:
-    """The records of a block that ends with the layout's end mark."""
-    bounds = pa.array([0, len(block)], pa.int64()).buffers()[1]
-    text = pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, block])
+    """Return the records of a block that ends with the layout's end mark."""
     try:
-        text.validate(full=True)
+        quoting.as_one_value(block).validate(full=True)
     except pa.ArrowInvalid:
-        raise BrokenRecord(UNDECODABLE) from None
+        raise BrokenRecord(layout.undecodable) from None
     unterminated = ends_file and block[-len(layout.end_mark) - 1] not in b"\r\n"
+    block = quoting.without_backslash_escapes(block, layout.separator, layout.width)
     if layout.padded and re.search(b'"', memoryview(block)):
-        block = _without_spaces_before_quotes(text, layout.separator)
+        block = quoting.without_spaces_before_quotes(block, layout.separator)
 
     cells, malformed = _split(block, layout)
     _check_broken_records(cells, malformed, layout, ends_file, unterminated)
     cells = _with_plain_line_breaks(cells.slice(0, len(cells) - 1), layout)
     return to_records(cells, layout.header, {at: row.text for at, row in malformed.items()})
-
-
-def _without_spaces_before_quotes(text: pa.Array, separator: str) -> pa.Buffer:
-    """Arrow takes a quote as a quote only directly after the separator."""
-    separator = re.escape(separator).replace("\\\t", "\t")
-    if pc.match_substring_regex(text, f'{separator} +"')[0].as_py():
-        quoted_field = rf'(^|[{separator}\r\n]) *("(?:[^"]|"")*")'
-        text = pc.replace_substring_regex(text, quoted_field, r"\1\2")
-    return text[0].as_buffer()
 
 
 def _split(block: pa.Buffer, layout: Layout) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
@@ -121,7 +108,7 @@ def _spans_lines(text: str) -> bool:
 
 
 def _with_plain_line_breaks(cells: pa.Table, layout: Layout) -> pa.Table:
-    """Spells quoted line breaks as LF, having made sure that no rows hide between them."""
+    """Spell quoted line breaks as LF, having made sure that no rows hide between them."""
     for position, column in enumerate(cells.columns):
         if not any(has_byte_up_to(chunk, "\r") for chunk in column.chunks):
             continue

@@ -1,12 +1,13 @@
-"""Opens a file by what it is: text, gzip, zip, Parquet or a workbook."""
+"""Open a file by what it is: text, gzip, zip, Parquet or a workbook."""
 
 import gzip
 import io
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 from zipfile import BadZipFile, ZipFile
@@ -15,35 +16,46 @@ import pyarrow as pa
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers import limits
-from crime_weather.lib.readers.blocks import UNDECODABLE
 from crime_weather.lib.readers.delimited import read_delimited
 from crime_weather.lib.readers.header import NoHeader
+from crime_weather.lib.readers.options import ReadOptions
 from crime_weather.lib.readers.records import TextTable
-from crime_weather.lib.schema import Schema, table_traits
-from crime_weather.lib.sources.listing import UNREADABLE_SUFFIXES, SourceFile, pick_tables
+from crime_weather.lib.schema import table_traits
+from crime_weather.lib.sources.listing import UNREADABLE_SUFFIXES, SourceFile, is_part, pick_tables
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _DEEPEST_NESTING = 2
 
 
 @dataclass(frozen=True)
-class Reader:
-    schema: Schema
-    encoding: str
-    batch_bytes: int
+class Reader(ReadOptions):
+    """Reads the files of one source."""
 
     def tables(self, file: SourceFile, stream: BinaryIO) -> Iterator[TextTable | str]:
-        """Yields each table in the file, and the name of each stray.
+        """Yield each table in the file, and the name of each stray.
 
         A table's batches must be taken before the next table, within `naming_faults`.
         """
-        return self._open(file.name, stream, limits.most_unpacked(file.size), depth=0)
+        reader = replace(self, location=file.location)
+        return reader._open(file.name, stream, limits.most_unpacked(file.size), depth=0)
+
+    @contextmanager
+    def naming_faults(self, name: str) -> Iterator[None]:
+        """Turn what libraries raise about a file into a stop that names it."""
+        try:
+            yield
+        except UnicodeError:
+            raise DataError(f"{name}: {self.undecodable}") from None
+        except (EOFError, BadZipFile, gzip.BadGzipFile, zlib.error, pa.ArrowInvalid) as error:
+            raise DataError(f"{name}: it is damaged or cut off ({error}). Get it again.") from None
+        except (OSError, NotImplementedError) as error:
+            raise DataError(f"{name}: it cannot be read ({error}).") from None
 
     def _open(self, name: str, file: BinaryIO, most: int, depth: int) -> Iterator[TextTable | str]:
         start = file.read(4)
         file.seek(0)
         suffix = PurePosixPath(name).suffix.lower()
-        if start != _ZIP and not self._wants(name):
+        if (start != _ZIP and not self._wants(name)) or (not start and is_part(name)):
             yield name
             return
         if start == _OLD_EXCEL or suffix in UNREADABLE_SUFFIXES or depth > _DEEPEST_NESTING:
@@ -59,10 +71,10 @@ class Reader:
         elif start == _PARQUET:
             from crime_weather.lib.readers.parquet import read_parquet
 
-            yield read_parquet(name, file, self.schema, self.batch_bytes)
+            yield read_parquet(name, file, self)
         else:
             try:
-                yield read_delimited(name, file, self.schema, self.encoding, self.batch_bytes)
+                yield read_delimited(name, file, self)
             except NoHeader as error:
                 # Among other files, a .txt with none of our columns is somebody's notes.
                 if suffix != ".txt" or error.resembles_table:
@@ -80,30 +92,23 @@ class Reader:
         if "xl/workbook.xml" in members:
             from crime_weather.lib.readers.workbook import read_workbook
 
-            sheets = read_workbook(name, file, self.schema, self.batch_bytes)
+            sheets = read_workbook(name, file, self)
             yield from sheets if self._wants(name) else [name]
             return
         limits.check_unpacked(name, sum(member.file_size for member in members.values()), most)
         tables, strays = pick_tables(name, members)
+        copies = Counter(member.filename for member in archive.infolist())
+        if twice := [table for table in tables if copies[table] > 1]:
+            raise DataError(
+                f"{name}: it holds {copies[twice[0]]} files named {twice[0]}, which may be parts "
+                "or versions. Pack it again, with a name of its own for each file that counts."
+            )
         yield from (f"{name}/{stray}" for stray in strays)
         for table in tables:
             if members[table].flag_bits & 1:
                 raise DataError(f"{name}: it has a password. Unpack it, and use what it holds.")
             with archive.open(table) as member:
                 yield from self._open(f"{name}/{table}", cast(BinaryIO, member), most, depth + 1)
-
-
-@contextmanager
-def naming_faults(name: str) -> Iterator[None]:
-    """Turns what libraries raise about a file into a stop that names it."""
-    try:
-        yield
-    except UnicodeError:
-        raise DataError(f"{name}: {UNDECODABLE}") from None
-    except (EOFError, BadZipFile, gzip.BadGzipFile, zlib.error, pa.ArrowInvalid) as error:
-        raise DataError(f"{name}: it is damaged or cut off ({error}). Get it again.") from None
-    except (OSError, NotImplementedError) as error:
-        raise DataError(f"{name}: it cannot be read ({error}).") from None
 
 
 class _Bounded(io.RawIOBase):

@@ -1,4 +1,4 @@
-"""Finds the layout of delimited text, and cuts it into blocks that parse on their own."""
+"""Find the layout of delimited text, and cut it into blocks that parse on their own."""
 
 import csv
 import re
@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers import limits
-from crime_weather.lib.readers.blocks import UNDECODABLE, Layout, parse_block
-from crime_weather.lib.readers.header import NoHeader, find_header
+from crime_weather.lib.readers.blocks import Layout, parse_block
+from crime_weather.lib.readers.header import NoHeader, Rows
+from crime_weather.lib.readers.options import ReadOptions
+from crime_weather.lib.readers.quoting import record_pattern
 from crime_weather.lib.readers.records import Block, TextTable
-from crime_weather.lib.schema import Schema
 
 SEPARATORS = ",;\t|"
 _BOM = "\ufeff".encode()
@@ -27,23 +28,23 @@ _NOT_TABLES = {
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
 
 
-def read_delimited(
-    name: str, stream: BinaryIO, schema: Schema, encoding: str, batch_bytes: int
-) -> TextTable:
+def read_delimited(name: str, stream: BinaryIO, options: ReadOptions) -> TextTable:
+    """Return the file's table, whose blocks are read from the stream as they are asked for."""
+    encoding = options.encoding
     if encoding != "utf-8":
         stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
     head = stream.read(2 * limits.LINE_BYTES).removeprefix(_BOM)
     if encoding != "utf-8" and head.startswith(_BOM.decode(encoding, "replace").encode()):
         raise DataError(
-            f"{name}: it is marked as UTF-8, but CW_ENCODING is {encoding}. Save all sources as "
-            "CSV UTF-8, and unset CW_ENCODING."
+            f"{name}: it is marked as UTF-8, but was to be read as {encoding}. Set "
+            f"{options.encoding_setting}=utf-8, and save the source's other files as CSV UTF-8."
         )
-    layout, body_start = _find_layout(name, head, schema)
-    blocks = _blocks(name, stream, head[body_start:], layout, batch_bytes)
+    layout, body_start = _find_layout(name, head, options)
+    blocks = _blocks(name, stream, head[body_start:], layout, options.batch_bytes)
     return TextTable(name, layout.header, blocks)
 
 
-def _find_layout(name: str, head: bytes, schema: Schema) -> tuple[Layout, int]:
+def _find_layout(name: str, head: bytes, options: ReadOptions) -> tuple[Layout, int]:
     lines = head[: 2**16].splitlines(keepends=True)
     if len(lines) <= limits.ROWS_ABOVE_HEADER:
         lines = head.splitlines(keepends=True)
@@ -52,7 +53,7 @@ def _find_layout(name: str, head: bytes, schema: Schema) -> tuple[Layout, int]:
         raise DataError(f"{name}: {limits.LINE_TOO_LONG}")
     # UTF-16 would otherwise pass for UTF-8 with a zero byte after each letter.
     if lines and b"\0" in lines[0]:
-        raise DataError(f"{name}: {UNDECODABLE}")
+        raise DataError(f"{name}: {options.undecodable}")
 
     # Undecodable bytes are refused when their block is parsed; a title's do not matter.
     text = [line.decode(errors="replace") for line in lines]
@@ -62,14 +63,16 @@ def _find_layout(name: str, head: bytes, schema: Schema) -> tuple[Layout, int]:
     def rows(start: int, separator: str) -> "csv.Reader":  # type: ignore[name-defined]
         return csv.reader(text[start:], delimiter=separator, skipinitialspace=True)
 
-    def candidates() -> Iterator[tuple[list[str], tuple[str, int]]]:
+    def candidates() -> Iterator[tuple[Rows, tuple[str, int]]]:
+        so_far: dict[str, list[list[str]]] = {separator: [] for separator in separators}
         for start in range(len(text)):
             for separator in separators:
                 reader = rows(start, separator)
-                yield next(reader, []), (separator, start + reader.line_num)
+                so_far[separator].append(next(reader, []))
+                yield so_far[separator], (separator, start + reader.line_num)
 
     try:
-        header, (separator, header_end) = find_header(name, candidates(), schema)
+        header, (separator, header_end) = options.find_header(name, candidates())
     except NoHeader as error:
         for start, cause in _NOT_TABLES.items():
             if re.match(start, head):
@@ -77,12 +80,14 @@ def _find_layout(name: str, head: bytes, schema: Schema) -> tuple[Layout, int]:
         raise error
     first_rows = [row for row in islice(rows(header_end, separator), 50) if any(row)]
     padded = f"{separator} " in text[header_end - 1]
-    layout = Layout(header, separator, _width(header.cells, first_rows), padded)
+    layout = Layout(
+        header, separator, _width(header.cells, first_rows), padded, options.undecodable
+    )
     return layout, sum(map(len, lines[:header_end]))
 
 
 def _width(header: tuple[str, ...], rows: list[list[str]]) -> int:
-    """The fields in a record. Some programs end the header, or each row, with a separator."""
+    """Count the fields in a record. Some programs end the header, or each row, with a separator."""
     widths = {len(row) for row in rows}
     rows_end_so = widths == {len(header) + 1} and len(rows) > 1 and not any(r[-1] for r in rows)
     header_ends_so = widths == {len(header) - 1} and not header[-1]
@@ -92,9 +97,7 @@ def _width(header: tuple[str, ...], rows: list[list[str]]) -> int:
 def _blocks(
     name: str, stream: BinaryIO, rest: bytes, layout: Layout, batch_bytes: int
 ) -> Iterator[Block]:
-    separator = re.escape(layout.separator.encode())
-    field = rb'(?: *+"(?:[^"]++|"")*+" *+|[^"\r\n%b]*+)' % separator
-    record = re.compile(rb"%b(?:%b%b){%d}[\r\n]" % (field, separator, field, layout.width - 1))
+    record = record_pattern(layout.separator, layout.width)
     unread, carried, wanted = memoryview(rest), b"", batch_bytes
     while True:
         # Arrow's pool reuses its memory, where each Python `bytes` this large is fresh pages.
@@ -120,7 +123,7 @@ def _blocks(
 
 
 def _last_record_start(block: memoryview, record: re.Pattern[bytes]) -> int:
-    """Where to cut: before a whole record, since a line end may lie within quotes. 0 if unsure."""
+    """Return where a whole record starts, since a line end may lie within quotes. 0 if unsure."""
     starts: list[int] = []
     for reach in (2**12, 2 * limits.LINE_BYTES):
         starts = [end.end() for end in _LINE_END.finditer(block, max(0, len(block) - reach))]

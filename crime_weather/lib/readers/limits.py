@@ -1,4 +1,4 @@
-"""The most that a file may be. Each limit is far above real use, and keeps memory bounded."""
+"""Limit what a file may be, far above real use, so that memory stays bounded."""
 
 from crime_weather.lib.errors import DataError
 
@@ -14,6 +14,9 @@ WORKBOOK_BYTES, SHEET_CELLS = 2048 * MB, 100_000_000
 LINE_TOO_LONG = (
     f"a line is longer than the limit of {LINE_BYTES // MB} MB, so this is not a table of text. "
     "Export it again as CSV."
+)
+VALUE_TOO_LONG = (
+    f"a value is longer than the limit of {LINE_BYTES // MB} MB. Export it without that column."
 )
 
 

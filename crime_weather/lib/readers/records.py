@@ -1,4 +1,4 @@
-"""Turns a batch of cells, from any kind of file, into the records that count."""
+"""Turn a batch of cells, from any kind of file, into the records that count."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -55,20 +55,25 @@ class TextTable:
     def summary(self) -> TableHeader:
         found = self.header
         return TableHeader(
-            self.name, found.cells, [*found.columns], found.absent, found.ignored, self.is_sheet
+            self.name, found.cells, found.names, found.absent, found.ignored, self.is_sheet
         )
 
 
 def to_records(
     cells: pa.Table, header: Header, malformed: Mapping[int, str] | None = None
 ) -> pa.Table:
-    """One row for each record, under the schema's names.
+    """Return one row for each record, under the schema's names.
 
     `malformed` holds the text of records that are not in `cells`, by their position among all.
     Empty rows and repeats of the header are no records.
     """
     malformed = malformed or {}
     records = pa.table({name: cells.column(at) for name, at in header.columns.items()})
+    for name, places in header.parts.items():
+        parts = (pc.utf8_trim_whitespace(cells.column(at)) for at in places)
+        records = records.append_column(name, pc.binary_join_element_wise(*parts, " "))
+    for name, value in header.constants.items():
+        records = records.append_column(name, pa.repeat(value, len(records)))
     fillers = _filler_rows(cells, header)
     if not malformed and not len(fillers):
         return records.append_column(MALFORMED, pa.nulls(len(records), TEXT))
@@ -86,7 +91,7 @@ def to_records(
 
 
 def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
-    """The rows that hold nothing but blanks, or this header again."""
+    """Return the rows that hold nothing but blanks, or this header again."""
     names = {"", *header.spellings}
     for cell in (*header.cells, *header.spellings.values()):
         names |= {cell.lower(), cell.lower().replace(" ", "_"), simplified(cell)}

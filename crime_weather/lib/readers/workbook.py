@@ -1,4 +1,4 @@
-"""Reads the sheets of an Excel workbook as text."""
+"""Read the sheets of an Excel workbook as text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,18 +12,17 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers import limits
-from crime_weather.lib.readers.header import Header, NoHeader, find_header
+from crime_weather.lib.readers.header import Header, NoHeader
+from crime_weather.lib.readers.options import ReadOptions
 from crime_weather.lib.readers.parquet import BYTES_PER_CELL
 from crime_weather.lib.readers.records import Block, TextTable, to_records
-from crime_weather.lib.schema import TEXT, Schema
+from crime_weather.lib.schema import TEXT
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
-def read_workbook(
-    name: str, file: BinaryIO, schema: Schema, batch_bytes: int
-) -> Iterator[TextTable | str]:
-    """Yields each sheet that holds the table, and the name of each other one."""
+def read_workbook(name: str, file: BinaryIO, options: ReadOptions) -> Iterator[TextTable | str]:
+    """Yield each sheet that holds the table, and the name of each other one."""
     _check_oversize(name, ZipFile(file))
     file.seek(0)
     try:
@@ -37,9 +36,10 @@ def read_workbook(
     labels = {name if len(sheets) == 1 else f"{name}/{title}": s for title, s in sheets.items()}
     headers, refusals = {}, []
     for label, sheet in labels.items():
-        top = enumerate(sheet.to_python(nrows=limits.ROWS_ABOVE_HEADER + 1), 1)
+        top = [list(map(_text, row)) for row in sheet.to_python(nrows=limits.ROWS_ABOVE_HEADER + 1)]
         try:
-            headers[label] = find_header(label, ((list(map(_text, r)), n) for n, r in top), schema)
+            candidates = ((top[:end], end) for end in range(1, len(top) + 1))
+            headers[label] = options.find_header(label, candidates)
         except NoHeader as refusal:
             refusals.append(refusal)
     if not headers:
@@ -49,7 +49,9 @@ def read_workbook(
         header, start = headers.get(label, (None, 0))
         # A sheet with few of the columns is a summary of another, such as a pivot table.
         if header and len(header.columns) > fullest / 2:
-            yield TextTable(label, header, _batches(sheet, start, header, batch_bytes), True)
+            yield TextTable(
+                label, header, _batches(sheet, start, header, options.batch_bytes), True
+            )
         else:
             yield label
 

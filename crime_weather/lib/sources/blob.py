@@ -1,4 +1,4 @@
-"""A source in Blob Storage or Data Lake Gen2: `az://container/` and a blob, prefix or glob."""
+"""List and download a source in Blob Storage: `az://container/` and a blob, folder or glob."""
 
 import hashlib
 import io
@@ -97,7 +97,7 @@ class BlobFolder:
         return with_retries(attempt, min(1, self.settings.retry_wait_seconds))
 
     def _explained(self, error: Exception) -> DataError:
-        """In words of our own where the SDK's could quote a signed URL."""
+        """Explain an error in words of our own, since the SDK's could quote a signed URL."""
         status = error.status_code if isinstance(error, HttpResponseError) else None
         if status == 412:
             return TransientError(f"{self.address}: a blob changed during the run. Run again.", 1)
@@ -139,11 +139,13 @@ class BlobConnector(BlobFolder, Connector):
             path.unlink()
 
     def pinned(self, container: ContainerClient, file: SourceFile, **options: Any) -> Any:
-        """A download of just the version that was listed."""
+        """Start a download of just the version that was listed."""
         return container.download_blob(
             file.location.removeprefix(f"az://{self.container}/"),
             etag=f'"{file.version}"',
             match_condition=MatchConditions.IfNotModified,
+            # The SDK would unpack `Content-Encoding: gzip`, and lose all after the first 32 MB.
+            decompress=False,
             **QUICKLY,
             **options,
         )
@@ -153,15 +155,16 @@ class BlobConnector(BlobFolder, Connector):
         # Asked for by name first, since a SAS for one blob has no right to list.
         if self.path and not wildcard and (blob := self._single_blob(container)):
             return Listing([self._describe(self.path.rpartition("/")[2], blob)], [])
+        # The folder `sales` does not take in `sales-old`, even when it is empty. `sales-` does.
+        is_folder = not wildcard and prefix[-1:] not in "/-_."
+        prefix += "/" * is_folder
         found = container.list_blobs(prefix or None, include=["metadata"], **QUICKLY)
         blobs = [blob for blob in found if not _is_folder(blob)]
         if wildcard:
             blobs = [blob for blob in blobs if re.match(glob_translate(self.path), blob.name)]
-        elif inside := [blob for blob in blobs if blob.name.startswith(f"{prefix}/")]:
-            # The folder `sales` does not take in `sales-old`.
-            prefix, blobs = f"{prefix}/", inside
         if not blobs:
-            raise DataError(f"{self.address}: no such blob.")
+            hint = " To match the start of names, end it with *." * is_folder
+            raise DataError(f"{self.address}: no such blob.{hint}")
         named = {blob.name[prefix.rfind("/") + 1 :]: blob for blob in blobs}
         tables, strays = pick_tables(self.address, named)
         return Listing([self._describe(name, named[name]) for name in tables], strays)

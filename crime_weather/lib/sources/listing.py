@@ -1,4 +1,4 @@
-"""What every kind of source has in common: named files, each with a version."""
+"""Define what every kind of source has in common: named files, each with a version."""
 
 import re
 from abc import ABC, abstractmethod
@@ -17,7 +17,8 @@ _TEXT_SUFFIXES = {".csv", ".tsv", ".psv", ".tab", ".txt"}
 TABLE_SUFFIXES = _TEXT_SUFFIXES | {".gz", ".zip", ".parquet", ".xlsx", ".xlsm"}
 # Data that cannot be read. Skipping it as a stray would lose its rows, so it stops the run.
 UNREADABLE_SUFFIXES = {".xls", ".xlsb", ".ods", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tgz"}
-_STRAY_NAME = re.compile(r"\.|~\$|__MACOSX|readme|licen[cs]e", re.IGNORECASE)
+_STRAY_NAME = re.compile(r"(?i)\.|~\$|__MACOSX|_temporary$|_delta_log$|readme|licen[cs]e")
+_PART_NAME = re.compile(r"(^|/)part[-.]\d+[^/]*$|0{8}\d{4}\.[^/]*$")
 _natural = natsort_keygen(alg=ns.IGNORECASE | ns.PATH)
 
 
@@ -44,27 +45,27 @@ class Connector(ABC):
     unit: str | None = None
 
     def refresh(self) -> None:  # noqa: B027
-        """Fetches what is new, if the source has to be asked for it."""
+        """Fetch what is new, if the source has to be asked for it."""
 
     @abstractmethod
     def list(self) -> Listing:
-        """The files as they are now, in the order to read them. Stops if there are none."""
+        """List the files as they are now, in the order to read them. Stop if there are none."""
 
     @abstractmethod
     def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
-        """This version of the file, to be read whole."""
+        """Open this version of the file, to be read whole."""
 
     def without_copies(self) -> "Connector":
         """Return the same files, for reading a little of each without downloading or keeping it."""
         return self
 
     def forget_all_but(self, listing: Listing) -> None:  # noqa: B027
-        """Deletes the copies that the source keeps of other files, if it keeps any."""
+        """Delete the copies that the source keeps of other files, if it keeps any."""
 
 
-def is_refused_url(address: str) -> bool:
-    """Only `az://` is read or written, and credentials have settings of their own."""
-    return "://" in address and (not address.startswith("az://") or "sig=" in address)
+def is_part(name: str) -> bool:
+    """Tell whether a file is named as Spark, Dask or BigQuery name parts, which may be empty."""
+    return bool(_PART_NAME.search(name))
 
 
 def is_stray(name: str) -> bool:
@@ -78,7 +79,7 @@ def in_natural_order(names: Iterable[str]) -> list[str]:
 
 
 def pick_tables(source: str, names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Splits the names in a folder or archive into tables, in order, and strays."""
+    """Split the names in a folder or archive into tables, in order, and strays."""
     names = in_natural_order(names)
     tables, strays = [n for n in names if not is_stray(n)], [n for n in names if is_stray(n)]
     if not tables:

@@ -1,4 +1,4 @@
-"""A source on this machine: a file, a folder or a glob."""
+"""List and open a source on this machine: a file, a folder or a glob."""
 
 import glob
 import os
@@ -24,7 +24,7 @@ class LocalConnector(Connector):
         if path.is_file():
             return Listing([_describe(path.name, path)], [])
         if path.is_dir():
-            found = list(path.iterdir())
+            found = list(_entries(path))
         else:
             # Relative as given, since the working folder's name may hold brackets.
             matches = glob.glob(str(Path(self.pattern).expanduser()), recursive=True)  # noqa: PTH207
@@ -48,6 +48,12 @@ class LocalConnector(Connector):
             yield stream
         if _describe(file.name, path) != file:
             raise TransientError(f"{file.name}: it changed during the run. Run again.", attempts=1)
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """Yield what a folder holds. Subfolders such as `Year=2022` are parts of one table."""
+    for entry in folder.iterdir():
+        yield from _entries(entry) if "=" in entry.name and entry.is_dir() else [entry]
 
 
 def _describe(name: str, path: Path) -> SourceFile:

@@ -1,4 +1,4 @@
-"""A source in the database: one column of a table or a query, handed to the reader as a file."""
+"""Hand one column of a table or a query to the reader, as if it were a file."""
 
 import hashlib
 import io

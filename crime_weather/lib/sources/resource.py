@@ -1,16 +1,15 @@
-"""The `sources` resource, which finds a source's files and reads their headers."""
+"""Find a source's files and read their headers, as the `sources` resource."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.progress import log
 from crime_weather.lib.raw import RawDataset
-from crime_weather.lib.readers.containers import Reader, naming_faults
+from crime_weather.lib.readers.containers import Reader
 from crime_weather.lib.readers.records import TableHeader
 from crime_weather.lib.retries import as_step_failure
 from crime_weather.lib.run_settings import RunSettings
@@ -18,6 +17,7 @@ from crime_weather.lib.schema import Schema, table_traits
 from crime_weather.lib.settings import variable
 from crime_weather.lib.sources.listing import Connector, Listing, SourceFile
 from crime_weather.lib.sources.local import LocalConnector
+from crime_weather.lib.sources.sample import is_made_up
 from crime_weather.lib.sources.source import Source
 from crime_weather.lib.versions import digest, module_version
 from crime_weather.lib.warehouse.connection import Database
@@ -60,10 +60,8 @@ class Sources:
 
         `siblings` is a pattern for the names of other kinds of file that the source rightly holds.
         """
-        name = source.name.rpartition("_")[0] or source.name
-        log.info(f"Source of {name}: {self.describe(source)}")
-        settings, connector = self.run.settings, self.connector(source)
-        reader = Reader(schema, settings.encoding, settings.batch_bytes)
+        log.info(f"Source of {source.subject}: {self.describe(source)}")
+        connector, reader = self.connector(source), source.reader(self.run, schema)
         # Locked first, since a mirror and the downloads are in the work folder.
         _ = self.work_folder.staging
         if source not in self._listings:
@@ -78,6 +76,11 @@ class Sources:
             log.warning(f"Skipped, as not tables of data: {some_of(skipped, 20)}")
 
         tables = [table for found in headers.values() for table in found]
+        is_sample = is_made_up(source, connector, [file for file in headers if headers[file]])
+        # The mapping is for the user's own files, and may well stay set beside a feed.
+        if connector.is_watchable and not is_sample:
+            cells = (cell for table in tables for cell in table.cells)
+            reader.mapping.check_found(cells, some_of(table.name for table in tables))
         shown = {
             "files": [table.name for table in tables],
             "skipped files": skipped,
@@ -89,7 +92,7 @@ class Sources:
             self.work_folder,
             provenance=Provenance(
                 {source.name: listing.files},
-                self._is_sample(source, listing),
+                is_sample,
                 unset=[source.name] if self.uses_sample(source) else [],
             ),
             metadata={"source": self.describe(source)}
@@ -160,7 +163,7 @@ class Sources:
         self, source: Source, reader: Reader
     ) -> tuple[dict[SourceFile, list[TableHeader]], list[str]]:
         code = module_version(table_traits(reader.schema).module)
-        key = digest(code, source.name, reader.schema.name, reader.encoding)
+        key = digest(code, source.name, reader.schema.name, reader.encoding, reader.mapping)
         known, found = self.work_folder.recall(key, Headers) or Headers(), Headers()
         files = {digest(file): file for file in self.listing(source).files}
         for name, file in files.items():
@@ -175,15 +178,11 @@ class Sources:
         self, source: Source, file: SourceFile, reader: Reader
     ) -> tuple[list[TableHeader], list[str]]:
         """Return the headers of a file's tables, and the names of its strays."""
-        with naming_faults(file.name), self.connector(source).open(file) as stream:
+        with reader.naming_faults(file.name), self.connector(source).open(file) as stream:
             found = [t if isinstance(t, str) else t.summary for t in reader.tables(file, stream)]
         return [t for t in found if not isinstance(t, str)], [
             t for t in found if isinstance(t, str)
         ]
-
-    def _is_sample(self, source: Source, listing: Listing) -> bool:
-        sample = source.sample and source.sample.resolve()
-        return any(sample and Path(file.location).is_relative_to(sample) for file in listing.files)
 
 
 def _nothing_to_read(source: Source, schema: Schema, skipped: list[str]) -> DataError:

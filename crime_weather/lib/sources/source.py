@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING
 from pydantic.fields import FieldInfo
 
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.readers.containers import Reader
+from crime_weather.lib.readers.header import ColumnMapping
 from crime_weather.lib.run_settings import RunSettings
-from crime_weather.lib.settings import setting, variable
-from crime_weather.lib.sources.listing import Connector, is_refused_url
+from crime_weather.lib.schema import Schema
+from crime_weather.lib.secrets import is_refused_url
+from crime_weather.lib.settings import codec_name, setting, variable
+from crime_weather.lib.sources.listing import Connector
 from crime_weather.lib.sources.local import LocalConnector
 
 if TYPE_CHECKING:
@@ -28,10 +32,37 @@ class Source:
     sample: Path | None = None
     # Further values of the setting, each with what fetches it.
     feeds: Mapping[str, Callable[[RunSettings], Connector]] = field(default_factory=dict)
+    # With an example of a column mapping, it has the settings `_columns` and `_encoding` too.
+    mapping_example: str = ""
 
     @property
-    def field(self) -> FieldInfo:
-        return setting(self.default, self.meaning, "launchpad")
+    def subject(self) -> str:
+        """What it is the source of: its name without the last word."""
+        return self.name.rpartition("_")[0] or self.name
+
+    @property
+    def fields(self) -> dict[str, FieldInfo]:
+        """Its settings, by name."""
+        own = {self.name: setting(self.default, self.meaning, "launchpad")}
+        if self.mapping_example:
+            mapping = f"Our names for the {self.subject} files' headers: `{self.mapping_example}`."
+            encoding = f"The encoding of the {self.subject} files, in place of `CW_ENCODING`."
+            own[f"{self.subject}_columns"] = setting(None, mapping, "launchpad")
+            own[f"{self.subject}_encoding"] = setting(None, encoding, "launchpad")
+        return own
+
+    def reader(self, run: RunSettings, schema: Schema) -> Reader:
+        """Return the reader of its files, under its own settings if it has them."""
+        settings = run.settings
+        if not self.mapping_example:
+            return Reader(schema, settings.encoding, settings.batch_bytes)
+        columns, encoding = f"{self.subject}_columns", f"{self.subject}_encoding"
+        try:
+            codec = codec_name(run.given(encoding) or settings.encoding)
+        except ValueError as error:
+            raise DataError(f"A setting is not valid. {variable(encoding)}: {error}.") from None
+        mapping = ColumnMapping.parse(variable(columns), run.given(columns), schema)
+        return Reader(schema, codec, settings.batch_bytes, mapping, variable(encoding))
 
     def is_set(self, run: RunSettings, database: "Callable[[], Database]") -> bool:
         return bool(run.given(self.name)) or Path(self.default).exists()
