@@ -5,6 +5,7 @@ from datetime import time
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from crime_weather.defs.weather.temperature_unit import fitting_units
@@ -55,6 +56,7 @@ def test_portal_export_equals_the_reference_cell_by_cell(project, real):
             ["portal_truncated_download.csv", "middle of this row"],
         ),
         ("renamed_columns", None, ["renamed_columns.csv", "no column Primary Type", "'Type_desc'"]),
+        ("portal_export", "vc_legacy_daily_moorhead", ["Moorhead, MN", "CW_ALLOW_ANY_PLACE=1"]),
         ("portal_export", "vc_multi_location", ["vc_multi_location.csv", "several places"]),
         ("portal_export", "vc_hourly", ["vc_hourly.csv", "export daily rows"]),
     ],
@@ -77,7 +79,9 @@ def test_file_that_stops(project, real, crime, weather, words):
     ],
 )
 def test_weather_file(project, real, name, days, unit, always_null):
-    rows = project.formatted_weather(weather_source=real / f"weather/{name}.csv")
+    rows = project.formatted_weather(
+        weather_source=real / f"weather/{name}.csv", allow_any_place="moorhead" in name
+    )
     assert len(rows) == days
     assert {row["temp_unit"] for row in rows} == {unit}
     columns = ["tempmax", "tempmin", "temp", "conditions", "description", "precip"]
@@ -95,3 +99,11 @@ def test_no_stretch_of_real_weather_is_taken_for_the_other_unit(real, length):
             stretch = slice(start, start + length)
             fitting = fitting_units(days[stretch], degrees[stretch])
             assert fitting == [unit] if length == 90 else unit in fitting, days[start]
+
+
+def test_two_of_chicagos_sources_agree_in_a_folder(project, real):
+    noaa = (real / "weather/noaa_ohare_2013_2019.csv").read_text()
+    project.write("w/noaa.csv", noaa)
+    metric = pd.read_csv(real / METRIC_WEATHER, index_col="datetime")
+    project.write("w/vc.csv", (metric[["tempmax", "tempmin"]] * 1.8 + 32).to_csv())
+    assert len(project.formatted_weather(weather_source="w")) == 5173

@@ -92,8 +92,14 @@ def test_an_open_unit_comes_from_files_with_the_same_header_then_from_the_settin
             weather_days(365, date(2021, 1, 1)) + weather_days(31, date(2022, 1, 1), unit="F"),
             "2022-01 is in Fahrenheit",
         ),
-        ([weather(), weather(name="Gary, IN")], "several places ('Chicago, IL', 'Gary, IN')"),
-        ([weather(datetime=f"2022-07-20T0{n}:00:00", temp=f"2{n}") for n in (1, 2)], "daily rows"),
+        (
+            [weather(), weather(name="Gary, IN", temp="24")],
+            "several places ('Chicago, IL', 'Gary, IN')",
+        ),
+        (
+            [weather(datetime=f"2022-07-20T0{n}:00:00", temp=f"2{n}") for n in range(6)],
+            "daily rows",
+        ),
         (weather_days(tempmax="", tempmin="", temp=""), "no row has a temperature"),
         (weather_days(datetime="44762"), "datetime unreadable"),
         (weather_days(first=date(2099, 7, 20)), "every day is a forecast"),

@@ -26,6 +26,7 @@ WEATHER_SOURCE = Source(
     "The weather: the same; or `noaa` or `visualcrossing`.",
     sample=SAMPLE / "WeatherData.csv",
     feeds={"noaa": Noaa, "visualcrossing": VisualCrossing},
+    mapping_example="tempmax=hi,tempmin=lo",
 )
 
 
@@ -51,7 +52,11 @@ def formatted_weather(raw_weather: RawDataset, workspace: RunSettings) -> Result
     readings = raw_weather.clean(clean_readings)
     headers = {table.name: table.cells for table in raw_weather.tables}
     weather = daily_weather(
-        readings.to_pandas(origin=True), headers, asked_for or settings.temp_unit, workspace.today
+        readings.to_pandas(origin=True),
+        headers,
+        asked_for or settings.temp_unit,
+        workspace.today,
+        settings.allow_any_place,
     )
     if weather.days.empty:
         raise DataError(f"{some_of(headers)}: every day is a forecast. Export past weather.")

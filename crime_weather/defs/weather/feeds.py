@@ -8,7 +8,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.weather.schema import WEATHER_READINGS
+from crime_weather.defs.weather.schema import DAY_COLUMNS
 from crime_weather.defs.weather.settings import WeatherSettings
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.files import write_atomically
@@ -35,7 +35,7 @@ class WeatherFeed(Feed[WeatherSettings]):
 
     @abstractmethod
     def fetch(self, first: date, last: date) -> pa.Table:
-        """One try at these days."""
+        """Ask once for these days."""
 
     def first_rows(self) -> pa.Table:
         return self.with_retries(
@@ -62,7 +62,7 @@ class WeatherFeed(Feed[WeatherSettings]):
         self.mirror.commit(self.start, self.end)
 
     def _requests(self, days: Iterable[date]) -> Iterator[tuple[date, date]]:
-        """Newest first, so that the table is current even while old days are still to come."""
+        """Yield spans of days, newest first, so that the table is current while old ones come."""
         for first, last in reversed(spans(days)):
             while last >= first:
                 yield max(first, last - (self.days_per_request - 1) * DAY), last
@@ -113,7 +113,7 @@ class Noaa(WeatherFeed):
 
 class VisualCrossing(WeatherFeed):
     name, day_column, temperatures = "visualcrossing", "datetime", ("tempmax", "tempmin", "temp")
-    columns = tuple(WEATHER_READINGS.columns)
+    columns = tuple(DAY_COLUMNS)
     # A retry is charged too, so requests are kept small.
     days_per_request = 100
 
@@ -151,7 +151,7 @@ class VisualCrossing(WeatherFeed):
             raise
 
     def _spend(self, records: int) -> int:
-        """As many of the records as today's quota allows, noted before they are asked for."""
+        """Note and return as many of the records as today's quota allows."""
         today, ledger = str(datetime.now(UTC).date()), self.mirror.folder / "quota"
         day, _, used = (ledger.read_text() if ledger.exists() else "").partition(" ")
         spent = int(used) if day == today else 0

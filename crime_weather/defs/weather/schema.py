@@ -1,10 +1,11 @@
-"""A day's weather, as read and as cleaned."""
+"""Declare a day's weather, as read and as cleaned."""
 
 from functools import partial
 
 import pandas as pd
 from pandera.pandas import Check
 
+from crime_weather.defs.weather.headers import describe_file, name_cells
 from crime_weather.lib.schema import (
     DATE,
     DECIMAL,
@@ -34,45 +35,62 @@ def minimum_is_lowest(days: pd.DataFrame) -> pd.Series:
     return (days["tempmin"] <= days["tempmax"]).fillna(True).astype(bool)
 
 
+DAY_COLUMNS = {
+    "name": column(TEXT, "The place or station that the weather is for."),
+    "datetime": column(
+        DATE,
+        "The day of the weather.",
+        required=True,
+        aliases=("DATE",),
+        parts=(("year", "month", "day"), ("year", "mo", "da"), ("year", "mo", "dy")),
+    ),
+    "tempmax": column(
+        DECIMAL,
+        "The day's highest temperature, in temp_unit.",
+        aliases=("Maximum Temperature", "maxt", "TMAX"),
+    ),
+    "tempmin": column(
+        DECIMAL,
+        "The day's lowest temperature, in temp_unit.",
+        aliases=("Minimum Temperature", "mint", "TMIN"),
+    ),
+    "temp": column(
+        DECIMAL, "The day's mean temperature, in temp_unit.", aliases=("Temperature", "TAVG")
+    ),
+    "conditions": column(TEXT, "The weather in a few words."),
+    "description": column(TEXT, "The weather in a sentence.", length=400),
+    "precip": column(
+        DOUBLE,
+        "Rain and melted snow, in the source's unit: millimetres or inches.",
+        not_negative(),
+        aliases=("Precipitation", "PRCP"),
+    ),
+    "snow": column(DOUBLE, "New snow, in the source's unit.", not_negative()),
+    "humidity": column(
+        DOUBLE, "Relative humidity in percent.", between(0, 100), aliases=("Relative Humidity",)
+    ),
+    "windspeed": column(
+        DOUBLE,
+        "In the source's unit: the day's highest where the source has it, and otherwise its mean.",
+        not_negative(),
+        aliases=("wspd", "AWND"),
+    ),
+}
+
 WEATHER_READINGS = table(
     "weather",
     "The rows of the weather files, typed, before their unit is known.",
     {
-        "name": column(TEXT, "The place or station that the weather is for."),
-        "datetime": column(DATE, "The day of the weather.", required=True, aliases=("DATE",)),
-        "tempmax": column(
-            DECIMAL,
-            "The day's highest temperature, in temp_unit.",
-            aliases=("Maximum Temperature", "maxt", "TMAX"),
-        ),
-        "tempmin": column(
-            DECIMAL,
-            "The day's lowest temperature, in temp_unit.",
-            aliases=("Minimum Temperature", "mint", "TMIN"),
-        ),
-        "temp": column(
-            DECIMAL, "The day's mean temperature, in temp_unit.", aliases=("Temperature", "TAVG")
-        ),
-        "conditions": column(TEXT, "The weather in a few words."),
-        "description": column(TEXT, "The weather in a sentence.", length=400),
-        "precip": column(
-            DOUBLE,
-            "Rain and melted snow, in the source's unit: millimetres or inches.",
-            not_negative(),
-            aliases=("Precipitation", "PRCP"),
-        ),
-        "snow": column(DOUBLE, "New snow, in the source's unit.", not_negative()),
-        "humidity": column(
-            DOUBLE, "Relative humidity in percent.", between(0, 100), aliases=("Relative Humidity",)
-        ),
-        "windspeed": column(
-            DOUBLE,
-            "In the source's unit: Visual Crossing's highest hour, or NOAA's daily mean.",
-            not_negative(),
-            aliases=("wspd", "AWND"),
-        ),
+        **DAY_COLUMNS,
+        "station": column(TEXT, "The station's code.", auxiliary=True),
+        "latitude": column(DOUBLE, "Of the station, in degrees north.", auxiliary=True),
+        "longitude": column(DOUBLE, "Of the station, in degrees east.", auxiliary=True),
+        "temp_unit": column(TEXT, "The unit that the file states, if it does.", auxiliary=True),
+        "provider": column(TEXT, "Whose conventions the file's header shows.", auxiliary=True),
     },
     needs_one_of=TEMPERATURES,
+    name_cells=name_cells,
+    constants=describe_file,
     read_whole=True,
 )
 
@@ -80,7 +98,7 @@ WEATHER = table(
     "Weather",
     "One row for each day with weather, typed and cleaned.",
     {
-        **WEATHER_READINGS.columns,
+        **DAY_COLUMNS,
         "temp_unit": column(
             TEXT,
             "The unit of the temperatures.",

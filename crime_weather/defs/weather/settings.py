@@ -1,4 +1,4 @@
-"""The settings of the weather's files and feeds."""
+"""Declare the settings of the weather's files and feeds."""
 
 from typing import Literal
 
@@ -11,6 +11,9 @@ from crime_weather.lib.sources.feeds.feed import FeedSettings, WebAddress
 class WeatherSettings(FeedSettings):
     temp_unit: Literal["C", "F"] | None = setting(
         None, "For a weather file that leaves it open: `C` or `F`.", "launchpad"
+    )
+    allow_any_place: bool = setting(
+        False, "Accept weather that is from somewhere other than Chicago.", "launchpad"
     )
     noaa_url: WebAddress = setting("https://www.ncei.noaa.gov", "The host of the `noaa` feed.")
     visualcrossing_url: WebAddress = setting(

@@ -1,13 +1,16 @@
-"""Tells Celsius from Fahrenheit by holding a file's temperatures against Chicago's seasons."""
+"""Tell Celsius from Fahrenheit by holding a file's temperatures against Chicago's seasons."""
 
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Container, Hashable, Mapping
 
 import numpy as np
 import pandas as pd
 
+from crime_weather.defs.weather.headers import NOAA
 from crime_weather.defs.weather.schema import POSSIBLE_DEGREES, TEMPERATURES
 from crime_weather.lib.cleaning.settling import settle
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_mask
 from crime_weather.lib.schema import SOURCE
 
 UNIT_NAMES = {"C": "Celsius", "F": "Fahrenheit"}
@@ -24,16 +27,41 @@ WIDEST_USUAL_RANGE = 18
 DAYS_TO_JUDGE_A_MONTH = 10
 
 
-def settle_units(
-    readings: pd.DataFrame, headers: Mapping[str, Hashable], setting: str | None
-) -> dict[str, str]:
-    """The unit of each file in `readings`. The files must agree."""
-    days = readings["datetime"].to_numpy("datetime64[D]")
-    degrees = readings[list(TEMPERATURES)].astype("float64").to_numpy()
-    files = readings.groupby(readings[SOURCE].astype(str), sort=False).indices
-    own = {
-        name: _own_unit(name, days[rows], degrees[rows], setting) for name, rows in files.items()
+def in_whole_units(readings: pd.DataFrame) -> pd.DataFrame:
+    """Scale NOAA's raw files, which count tenths of a degree, a millimetre and a metre a second."""
+    days, degrees, files = _by_file(readings)
+    may_be_raw = to_mask((readings["provider"] == NOAA) & readings["temp_unit"].isna())
+    in_tenths = np.zeros(len(readings), bool)
+    for rows in files.values():
+        in_tenths[rows] = (
+            may_be_raw[rows].all()
+            and not np.nansum(degrees[rows] % 1)
+            and not fitting_units(days[rows], degrees[rows])
+            and "C" in fitting_units(days[rows], degrees[rows] / 10)
+        )
+    if not in_tenths.any():
+        return readings
+    scaled = {
+        name: readings[name].mask(in_tenths, (readings[name] / 10).astype(readings[name].dtype))
+        for name in (*TEMPERATURES, "precip", "windspeed")
     }
+    return readings.assign(**scaled, temp_unit=readings["temp_unit"].mask(in_tenths, "C"))
+
+
+def settle_units(
+    readings: pd.DataFrame,
+    headers: Mapping[str, Hashable],
+    setting: str | None,
+    elsewhere: Container[str] = (),
+) -> dict[str, str]:
+    """Return the unit of each file in `readings`. The files must agree."""
+    days, degrees, files = _by_file(readings)
+    own = {}
+    for name, rows in files.items():
+        stated = _stated_unit(name, readings["temp_unit"].iloc[rows])
+        # Chicago's seasons say little about another place.
+        trusted = (stated or setting) if name in elsewhere else None
+        own[name] = trusted or _own_unit(name, days[rows], degrees[rows], stated, setting)
     settled = settle(own, headers, setting)
     for name, unit in settled.items():
         if unit is None and not np.isnan(degrees[files[name]]).all():
@@ -53,7 +81,7 @@ def settle_units(
 
 
 def fitting_units(days: np.ndarray, degrees: np.ndarray) -> list[str]:
-    """The units in which these could be Chicago's temperatures. A few wild values are allowed."""
+    """Return the units in which these could be Chicago's temperatures, bar a few wild ones."""
     day_of_year = (days - days.astype("datetime64[Y]")).astype(int)
     winter = np.cos(2 * np.pi * (day_of_year - COLDEST_DAY) / 365.25)[:, np.newaxis]
     normal = YEAR_MEAN - SEASON_SWING * winter + [ABOVE_MEAN[name] for name in TEMPERATURES]
@@ -78,19 +106,46 @@ def fitting_units(days: np.ndarray, degrees: np.ndarray) -> list[str]:
     return [unit for unit, celsius in as_celsius.items() if fits(celsius)]
 
 
-def _own_unit(name: str, days: np.ndarray, degrees: np.ndarray, setting: str | None) -> str | None:
+def _by_file(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """Return the days, the temperatures and the rows of each file."""
+    return (
+        readings["datetime"].to_numpy("datetime64[D]"),
+        readings[list(TEMPERATURES)].astype("float64").to_numpy(),
+        readings.groupby(readings[SOURCE].astype(str), sort=False).indices,
+    )
+
+
+def _stated_unit(name: str, statements: pd.Series) -> str | None:
+    units = set(re.findall(r"\b[CF]", " ".join(statements.dropna().unique()).upper()))
+    if len(units) > 1:
+        raise DataError(
+            f"{name}: it says that some temperatures are in Celsius and others in Fahrenheit. "
+            "Export it again in one unit."
+        )
+    return units.pop() if units else None
+
+
+def _own_unit(
+    name: str, days: np.ndarray, degrees: np.ndarray, stated: str | None, setting: str | None
+) -> str | None:
     fitting = fitting_units(days, degrees)
+    if stated and fitting and stated not in fitting:
+        raise DataError(
+            f"{name}: it says {UNIT_NAMES[stated]}, but its temperatures fit Chicago's seasons "
+            f"only in {UNIT_NAMES[fitting[0]]}. Correct the header, or export it again."
+        )
     if len(fitting) == 1:
         _check_two_units(name, days, degrees, fitting[0])
         return fitting[0]
+    # A header cannot vouch for temperatures that are not Chicago's in any unit.
     lowest, highest = POSSIBLE_DEGREES.get(setting or "", (np.inf, -np.inf))
     if not fitting and not lowest <= np.nanmin(degrees) <= np.nanmax(degrees) <= highest:
         raise DataError(
             f"{name}: its temperatures, from {np.nanmin(degrees):g} to {np.nanmax(degrees):g}, "
-            "fit Chicago's seasons in neither Celsius nor Fahrenheit. They may be tenths of a "
-            "degree, as in NOAA's raw files, or a mix of units. Export whole degrees in one unit."
+            "fit Chicago's seasons in neither Celsius nor Fahrenheit. They may be another "
+            "place's, tenths of a degree or a mix of units. Export whole degrees in one unit."
         )
-    return None
+    return stated
 
 
 def _check_two_units(name: str, days: np.ndarray, degrees: np.ndarray, unit: str) -> None:

@@ -1,27 +1,40 @@
-"""Cleans the weather files and reduces them to one row a day."""
+"""Clean the weather files and reduce them to one row a day."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
+from crime_weather.defs.weather.headers import GSOD
+from crime_weather.defs.weather.place import check_files_agree, places_elsewhere
 from crime_weather.defs.weather.schema import (
     TEMPERATURES,
     WEATHER,
-    WEATHER_READINGS,
     is_possible,
     minimum_is_lowest,
 )
-from crime_weather.defs.weather.temperature_unit import settle_units
+from crime_weather.defs.weather.temperature_unit import in_whole_units, settle_units
 from crime_weather.lib.audit import NULLED
 from crime_weather.lib.cleaning.cleaner import Cleaned, clean_by_schema
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.schema import DECIMAL, DOUBLE, ORIGIN, ROW, SOURCE, TEXT, Schema, traits
+from crime_weather.lib.frames import to_mask
+from crime_weather.lib.readers.header import simplified
+from crime_weather.lib.schema import ORIGIN, ROW, SOURCE, TEXT, Schema
 from crime_weather.lib.wording import excerpt, some_of
 
-_TRACE = {"precip": {"T": "0"}, "snow": {"T": "0"}}
+_NUMBERS = [*TEMPERATURES, "precip", "snow", "humidity", "windspeed"]
+_MEASURED = [*_NUMBERS, "conditions", "description"]
+_MOST_JOINED_EXPORTS = 3
+# A degree sign or a unit after a number, or GSOD's star on an extreme taken from hourly readings.
+_DRESSED = r"^([-+\d.,]+) *(?:\*|°|%|in|mm|mph)$"
+_NO_READING = r"^(-9999?([.,][09]*)?|9999|9999?[.,]90*|M|-+)$"
+_TRACE = r"^(T|[Tt]race)$"
+# GSOD writes 99.99 for no reading, and its older files put a letter after each amount.
+_GSOD_RAIN = r"^(?:99[.,]99|([\d.,]+))[A-I]?$"
 
 
 @dataclass(frozen=True)
@@ -33,27 +46,48 @@ class DailyWeather:
 
 
 def clean_readings(text: pd.DataFrame, schema: Schema, day_first: bool) -> Cleaned:
-    """NOAA writes -9999 for no reading, and T for a trace, which it counts as none."""
-    text = text.assign(
-        **{
-            name: text[name].replace({"-9999": "", "-9999.0": "", **_TRACE.get(name, {})})
-            for name, column in WEATHER_READINGS.columns.items()
-            if name in text and traits(column).type in (DECIMAL, DOUBLE)
-        }
-    )
-    return clean_by_schema(text, schema, day_first)
+    """Parse a batch of weather rows, knowing the providers' marks for no reading and a trace."""
+    is_gsod = to_mask(text["provider"] == GSOD) if "provider" in text else np.zeros(len(text), bool)
+    numbers = {}
+    for name in text.columns.intersection(_NUMBERS):
+        values = text[name].str.strip().str.replace(_DRESSED, r"\1", regex=True)
+        values = values.str.replace(_NO_READING, "", regex=True)
+        if name in ("precip", "snow"):
+            values = values.str.replace(_TRACE, "0", regex=True)
+            values = values.mask(is_gsod, values.str.replace(_GSOD_RAIN, r"\1", regex=True))
+        numbers[name] = values
+    for name in text.columns.intersection(["latitude", "longitude"]):
+        # They are only evidence of the place, so another notation is no fault.
+        numbers[name] = text[name].where(to_mask(text[name].str.fullmatch(r"[-+\d., ]+")), "")
+    return clean_by_schema(text.assign(**numbers), schema, day_first)
 
 
 def daily_weather(
-    readings: pd.DataFrame, headers: Mapping[str, Hashable], unit: str | None, today: date
+    readings: pd.DataFrame,
+    headers: Mapping[str, Hashable],
+    unit: str | None,
+    today: date,
+    any_place: bool = False,
 ) -> DailyWeather:
-    """Where files overlap, the last one that has a temperature for the day wins."""
+    """Reduce readings to one row a day. The last file that has a temperature for a day wins."""
     readings = readings.astype({SOURCE: pd.ArrowDtype(TEXT)})
-    distinct = readings.drop_duplicates([SOURCE, *WEATHER_READINGS.columns])
-    _check_several_rows_a_day(distinct)
-    units = distinct[SOURCE].map(settle_units(distinct, headers, unit))
+    distinct = _one_row_a_day(readings)
+    elsewhere = places_elsewhere(readings)
+    if elsewhere and not any_place:
+        source, place = next(iter(elsewhere.items()))
+        raise DataError(
+            f"{source}: it is the weather of {place}, which is not in or near Chicago. Export "
+            "Chicago's weather, or set CW_ALLOW_ANY_PLACE=1 to use it all the same."
+        )
+    distinct = in_whole_units(distinct)
+    units = distinct[SOURCE].map(settle_units(distinct, headers, unit, elsewhere))
     distinct = distinct.assign(temp_unit=units.astype(pd.ArrowDtype(TEXT)))
+    # GSOD's mark for no reading, under a header that was renamed. No day has so many inches.
+    unmeasured = to_mask((distinct["precip"] == 99.99) & (distinct["temp_unit"] == "F"))
+    distinct = distinct.assign(precip=distinct["precip"].mask(unmeasured))
     past, issues = _null_impossible(distinct[distinct["datetime"] <= today])
+    if not any_place:
+        check_files_agree(past)
     has_temperature = past[list(TEMPERATURES)].notna().any(axis="columns")
     winners_last = past.loc[has_temperature.sort_values(kind="stable").index]
     days = winners_last.drop_duplicates("datetime", keep="last").sort_values("datetime")
@@ -66,22 +100,45 @@ def daily_weather(
     )
 
 
-def _check_several_rows_a_day(distinct: pd.DataFrame) -> None:
-    clashing = distinct[distinct.duplicated([SOURCE, "datetime"], keep=False)]
+def _one_row_a_day(readings: pd.DataFrame) -> pd.DataFrame:
+    """Drop each file's repeats of a day that add nothing, and stop on those that differ."""
+    day = [SOURCE, "datetime"]
+    distinct = readings.drop_duplicates([*day, *_MEASURED])
+    is_empty = distinct[_MEASURED].isna().all(axis="columns")
+    distinct = distinct[~(is_empty & distinct.duplicated(day, keep=False))]
+    clashing = distinct[distinct.duplicated(day, keep=False)]
     if clashing.empty:
-        return
-    source, day = clashing.iloc[0][[SOURCE, "datetime"]]
-    rows = clashing[(clashing[SOURCE] == source) & (clashing["datetime"] == day)]
-    places = rows["name"].dropna().unique()
-    cause = (
-        f"They are for several places ({some_of(map(excerpt, places), 3)}), which would multiply "
-        "the crimes. Export one place."
-        if len(places) > 1
-        else "Hourly rows do that: export daily rows, one a day, for one place."
-    )
+        return distinct
+    source, first = clashing.iloc[0][day]
+    rows = clashing[(clashing[SOURCE] == source) & (clashing["datetime"] == first)]
     raise DataError(
-        f"{source}: {len(rows)} rows give different weather for {day} "
-        f"(rows {some_of(rows[ROW], 3)}). {cause}"
+        f"{source}: {len(rows)} rows give different weather for {first} "
+        f"(rows {some_of(rows[ROW], 3)}). {_cause_of_clash(rows)}"
+    )
+
+
+def _cause_of_clash(rows: pd.DataFrame) -> str:
+    points = rows["latitude"].astype("string") + ", " + rows["longitude"].astype("string")
+    for kind, labels in {
+        "places": rows["name"],
+        "stations": rows["station"],
+        "points": points,
+    }.items():
+        # `chicago` and `Chicago, IL` are one place.
+        towns = {
+            simplified(label if kind == "points" else re.sub(r",\D*$", "", label)): label
+            for label in labels.dropna()
+        }
+        if len(towns) > 1:
+            return (
+                f"They are for several {kind} ({some_of(map(excerpt, towns.values()), 3)}), "
+                "which would multiply the crimes. Export one of them."
+            )
+    if len(rows) > _MOST_JOINED_EXPORTS:
+        return "Hourly rows do that: export daily rows, one a day, for one place."
+    return (
+        "Exports that overlap do that when they are joined. Keep one row a day, or keep the "
+        "exports as separate files in one folder, where the last one wins."
     )
 
 
