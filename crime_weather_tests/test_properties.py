@@ -149,6 +149,7 @@ def test_any_spelling_gives_the_same_table(tmp_path_factory, facts, spell):
     rows = [_spelled(number, *fact, spell) for number, fact in enumerate(facts)]
     header = [spell["header"](name) for name in spell["order"]]
     cells = [[row[name] for name in spell["order"]] for row in rows]
+    project.settings["times_are_utc"] = 1
     account = project.publish(
         CONTAINERS[spell["container"]](header, cells, spell["dialect"])
     ).account

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.defs.crime.shared_ids import check_ids_are_keys
 from crime_weather.lib.audit import SUPERSEDED
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import unless_blank
@@ -20,6 +21,8 @@ def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
     """Leave out the rows that another one stands for. `files` are in the order of the input."""
     rows = crimes.to_arrow(["ID", "Case Number", "Updated On", SOURCE])
     superseded = {"ID": repeated_ids(to_frame(rows))}
+    if superseded["ID"].any():
+        check_ids_are_keys(crimes, superseded["ID"])
     if rows["ID"].null_count and len(files) > 1:
         file_numbers = pc.index_in(rows[SOURCE], pa.array(files)).to_numpy()
         superseded["Case Number"] = cases_given_elsewhere(to_frame(rows), file_numbers)

@@ -99,6 +99,9 @@ CRIME = table(
             TIME,
             "The time on a 24-hour clock. Null when the file gives a date alone.",
             made_from=("Date",),
+            auxiliary=True,
+            aliases=("Time", "Crime Time", "TIME OF OCCURRENCE"),
+            parts=(("time", "ampm"), ("time", "amorpm"), ("time", "meridiem")),
         ),
     },
 )

@@ -6,16 +6,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.defs.crime.time_column import TIME_COLUMN, with_times
 from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
-from crime_weather.lib.cleaning.files import TableFacts
 from crime_weather.lib.cleaning.values import (
     parse_key,
     parse_text,
     per_distinct,
+    unless_blank,
 )
-from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_array, to_mask, to_series
-from crime_weather.lib.readers.records import TableHeader
 from crime_weather.lib.schema import INTEGER, TEXT, Schema
 
 RENAMED_TYPES = {
@@ -33,7 +32,13 @@ def clean_crimes(text: pd.DataFrame, schema: Schema, day_first: bool, today: dat
     """Type a batch by its schema, reject crimes from the future, and add the computed columns."""
     if "Location" in text:
         text = text.assign(**_coordinates(to_array(text["Location"]).fill_null("")))
+    if has_times := TIME_COLUMN in text:
+        given = (to_array(text[name]).fill_null("") for name in ("Date", TIME_COLUMN))
+        dates, needed, unreadable = with_times(*given)
+        text = text.assign(Date=to_series(dates))
     batch = Cleaner(text, schema, day_first, {"IUCR": _parse_iucr, "Primary Type": _parse_type})
+    if has_times:
+        batch.note_unreadable(TIME_COLUMN, needed, unreadable)
     occurred = batch.moments["Date"]
     batch.reject(to_mask(pc.greater(occurred.day, today + timedelta(1))), "Date", "after_tomorrow")
     return batch.finish(
@@ -47,16 +52,6 @@ def clean_crimes(text: pd.DataFrame, schema: Schema, day_first: bool, today: dat
     )
 
 
-def check_true_utc(header: TableHeader, facts: TableFacts | None) -> None:
-    """Stop at BigQuery's copy of the data, whose times are not in the zone that they name."""
-    if "unique_key" in header.cells and facts and facts.surveys["Date"].marked_utc:
-        raise DataError(
-            f"{header.name}: it looks like BigQuery's copy, which marks Chicago's own times as "
-            "UTC, so they would be moved by hours. Export DATETIME(date) and DATETIME(updated_on) "
-            "instead. If the times really are UTC, rename unique_key to ID."
-        )
-
-
 @per_distinct
 def _parse_iucr(text: pa.Array) -> pa.Array:
     """Put back the zero that a spreadsheet took off."""
@@ -66,7 +61,7 @@ def _parse_iucr(text: pa.Array) -> pa.Array:
 
 @per_distinct
 def _parse_type(text: pa.Array) -> pa.Array:
-    names = pc.utf8_upper(parse_text(text)).to_pylist()
+    names = pc.utf8_upper(unless_blank(text, parse_text(text))).to_pylist()
     return pa.array([RENAMED_TYPES.get(name, name) for name in names], TEXT)
 
 
