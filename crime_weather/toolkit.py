@@ -28,6 +28,7 @@ from crime_weather.lib.schema import (
     table_traits,
 )
 from crime_weather.lib.validation import validated
+from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.catalog import (
     count_rows,
     find_column,
@@ -35,6 +36,7 @@ from crime_weather.lib.warehouse.catalog import (
     live_columns,
     split_name,
 )
+from crime_weather.lib.warehouse.connection import Database
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
 from crime_weather.lib.warehouse.transaction import Change, Transaction
 from crime_weather.lib.warehouse.writes import write_frame
@@ -42,10 +44,11 @@ from crime_weather.lib.wording import counted, excerpt, some_of
 
 __all__ = [
     "FILTERED", "HASH", "INTERNAL", "ISSUES", "NULLED", "ORIGIN", "PARSERS", "REJECTED", "ROW",
-    "SOURCE", "SUPERSEDED", "UNMATCHED", "Change", "LiveTable", "Part", "Traits", "Transaction",
-    "all_entries", "arrow_schema", "count_rows", "counted", "counted_entries", "entries", "excerpt",
-    "extra_column", "find_column", "find_table", "is_blank", "live_columns", "log", "parse_bigint",
-    "parse_code", "parse_key", "parse_moments", "per_distinct", "row_hashes", "some_of",
-    "split_name", "sql_table", "stage_rows", "table_traits", "to_array", "to_frame", "to_mask",
-    "to_series", "to_table", "unless_blank", "validated", "write_frame", "write_part",
+    "SOURCE", "SUPERSEDED", "UNMATCHED", "Backend", "Change", "Database", "LiveTable", "Part",
+    "Traits", "Transaction", "all_entries", "arrow_schema", "count_rows", "counted",
+    "counted_entries", "entries", "excerpt", "extra_column", "find_column", "find_table",
+    "is_blank", "live_columns", "log", "parse_bigint", "parse_code", "parse_key", "parse_moments",
+    "per_distinct", "row_hashes", "some_of", "split_name", "sql_table", "stage_rows",
+    "table_traits", "to_array", "to_frame", "to_mask", "to_series", "to_table", "unless_blank",
+    "validated", "write_frame", "write_part",
 ]  # fmt: skip

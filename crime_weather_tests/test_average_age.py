@@ -78,3 +78,11 @@ def test_a_users_table_in_the_default_database_beats_the_sample(project):
     project.sql("CREATE TABLE dbo.Users AS SELECT 33 AS Age")
     project.run("average_age")
     assert project.table("AverageAge") == [{"AverageAge": 33}]
+
+
+def test_impossible_ages_are_not_averaged(project):
+    project.publish(crimes(1))
+    query = "SELECT * FROM (VALUES (0), (40), (-1), (1985)) AS users (Age)"
+    assert project.run("average_age", users_query=query).facts["average age"] == 20
+    listed = project.issues("value", "rule", table="AverageAgeIssues")
+    assert {("-1", "outside_0_to_122"), ("1985", "outside_0_to_122")} < set(listed)

@@ -5,6 +5,9 @@ from datetime import date, datetime
 
 import pytest
 
+from crime_weather.all_definitions import defs
+from crime_weather.lib.definitions import launchpad_in
+from crime_weather.lib.preview import computed
 from crime_weather_tests.rows import order
 
 OPEN = datetime(9999, 12, 31)
@@ -175,3 +178,16 @@ def test_stored_birthdays_that_read_two_ways_stop_the_run(project):
     project.sql("ALTER TABLE dbo.DimCustomer ALTER DateOfBirth TYPE text USING '03/02/1980'")
     project.write("orders.csv", [order(1, 1)])
     assert "holds DateOfBirth as text such as '03/02/1980'" in project.flow_stops("dim_customer")
+
+
+def test_a_move_on_a_lower_line_is_listed_and_not_previewed_as_loaded(project):
+    first = load(project, order(9, 1), order(8, 2), order(7, 3, LastName="Null", City="NULL"))
+    assert history(project, "SourceID", "LastName", "City")[2] == ("3", "Null", None)
+    moves = load(project, order(5, 1, City="Elsewhere"), order(10, 2, City="Southtown"))
+    counts = [(o.facts["new customers"], o.facts["changed customers"]) for o in (first, moves)]
+    assert (counts, moves.account.superseded) == ([(3, 0), (0, 1)], 1)
+    listed = [(1, "CustomerID", "1", "later_line_loaded", "superseded")]
+    assert project.issues(table="CustomerIssues") == listed
+    with project.environment(), computed("dim_customer", launchpad_in(defs), False) as datasets:
+        assert datasets[-1].to_arrow()["City"].to_pylist() == ["Southtown"]
+    assert load(project, order(5, 1, City="Elsewhere")).rows_written == 0

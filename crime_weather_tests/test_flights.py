@@ -132,3 +132,10 @@ def test_bad_input_leaves_the_table_as_it_was(project, name, content, cause):
     project.write(name, content)
     assert cause in project.flow_stops("full_wait_times")
     assert published(project) == before
+
+
+def test_wait_times_without_a_flight_are_listed(project):
+    facts = project.run("full_wait_times").facts
+    listed = [row for row in project.table("WaitTimesIssues") if row["rule"] == "no_flight"]
+    assert sorted((row["row"], row["value"]) for row in listed) == [(3, "8"), (4, None)]
+    assert facts["rows unmatched"] == 2

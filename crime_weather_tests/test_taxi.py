@@ -3,10 +3,12 @@
 import csv
 import io
 import math
+import os
 import random
 from collections import defaultdict
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 
 import pyarrow.parquet as pq
 import pytest
@@ -203,3 +205,40 @@ def test_a_line_of_totals_is_no_trip(project):
     project.run("taxi_trips")
     assert [row["medallion"] for row in written_trips(project)] == ["M1", "M2"]
     assert project.issues("row", "rule", table="TaxiTripsIssues") == [(3, "not_a_trip")]
+
+
+@pytest.mark.parametrize(("copy", "rows"), [("trip_data_1 (1).csv", 30), ("trip_data_7.csv", 25)])
+def test_a_second_download_stops_even_if_it_broke_off(project, copy, rows):
+    write(project, [trip(n) for n in range(30)])
+    project.write(f"taxi/{copy}", [trip(n) for n in range(rows)])
+    message = project.flow_stops("taxi_trips")
+    assert copy in message and "look like one file twice" in message
+
+
+def test_fares_without_a_trip_count_as_unmatched(project):
+    write(project, [trip(1)], [fare(n) for n in range(1, 6)])
+    facts = project.run("taxi_vendor_totals").facts
+    assert [facts[n] for n in ("rows read", "rows unmatched", "fares without a trip")] == [6, 4, 4]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_reader_never_sees_the_parts_of_two_runs(project, monkeypatch, is_shared):
+    folder, seen = project.folder / "data/output/taxi_trips", set()
+    write(project, [trip(n) for n in range(30)])
+    assert project.run("taxi_trips", batch_bytes=1000).facts["folder"] == str(folder)
+    if is_shared:
+        (folder / "notes.txt").write_text("mine")
+
+    def look_before(change, *arguments, **options):
+        files = list(folder.glob("*.parquet"))
+        vendors = [v for file in files for v in pq.read_table(file)["vendor_id"].to_pylist()]
+        seen.add((len(vendors), *sorted(set(vendors))))
+        return change(*arguments, **options)
+
+    for name in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(os, name, partial(look_before, getattr(os, name)))
+    write(project, [trip(n, vendor_id="VTS") for n in range(30)])
+    project.run("taxi_trips", batch_bytes=1000)
+    assert max(map(len, seen)) == 2
+    assert is_shared or seen == {(30, "CMT"), (0,), (30, "VTS")}
+    assert (folder / "notes.txt").exists() == is_shared

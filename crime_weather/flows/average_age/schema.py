@@ -1,11 +1,14 @@
 """The users' ages, and their mean."""
 
-from crime_weather import DOUBLE, column, table
+from crime_weather import DOUBLE, between, column, table
+
+# Nobody is on record as older. A year of birth, or -1 for unknown, must not be averaged.
+OLDEST = 122
 
 USERS = table(
     "users",
     "One row for each user.",
-    {"Age": column(DOUBLE, "In years.", expected=True)},
+    {"Age": column(DOUBLE, "In years.", between(0, OLDEST), expected=True)},
     read_whole=True,
 )
 

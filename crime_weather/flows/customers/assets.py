@@ -5,7 +5,7 @@ from functools import partial
 import dagster as dg
 
 import crime_weather as cw
-from crime_weather.flows.customers.history import History
+from crime_weather.flows.customers.history import History, without_outdated
 from crime_weather.flows.customers.schema import CUSTOMERS, DIM_CUSTOMER, ORDERS
 from crime_weather.flows.customers.transforms import clean_orders, latest_lines
 
@@ -26,6 +26,8 @@ def dim_customer(
         orders = sources.read(ORDERS_SOURCE, ORDERS).clean(clean_orders, today=workspace.today)
         latest, earlier = latest_lines(orders.to_pandas(origin=True))
         customers = orders.with_rows(CUSTOMERS, latest, earlier, action="customers")
+        # The sources' database is the real one even in a preview, which thus shows the same.
+        customers = without_outdated(customers, sources.database)
         published = warehouse.publish(customers, writer=partial(History, customers))
         yield published.result(cw.READABLE_CHECK)
 

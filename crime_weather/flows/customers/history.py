@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,10 +14,13 @@ from crime_weather.flows.customers.stored import StoredCustomers
 from crime_weather.flows.customers.transforms import compare, with_lines
 from crime_weather.toolkit import (
     ORIGIN,
+    SUPERSEDED,
     Change,
+    Database,
     Transaction,
     arrow_schema,
     count_rows,
+    entries,
     excerpt,
     log,
     to_array,
@@ -34,12 +38,12 @@ class History(Change):
     def __init__(self, dataset: Dataset, transaction: Transaction) -> None:
         customers = dataset.to_arrow([*dataset.schema.columns, *ORIGIN])
         self._transaction, self._connection = transaction, transaction.connection
-        self._stored = stored = StoredCustomers(transaction)
+        self._stored = stored = StoredCustomers(transaction.connection, transaction.backend)
         self.name = stored.table.fullname
         previous = transaction.loads.latest(self.name)
         self._holds_sample = bool(stored.is_ours and previous and previous.is_sample)
 
-        lines = self._order_lines()
+        lines = stored.order_lines()
         # The side table remembers the keys of rows that have since been deleted.
         first_key = 1 + max(
             stored.highest_key(), pc.max(pa.array(lines["CustomerKey"])).as_py() or 0
@@ -55,10 +59,11 @@ class History(Change):
         keys = pa.array(first_key + opens.cumsum() - 1, BIGINT, mask=~opens)
         self._opened = self._new_rows(customers.append_column("CustomerKey", keys).filter(opens))
         self._closed = to_array(current["CustomerKey"]).take(found.positions.filter(found.changed))
-        log.info(
-            f"Customers: {found.new.sum():,} new, {found.changed.sum():,} changed, "
-            f"{found.outdated.sum():,} left as they are for a later line loaded before"
-        )
+        log.info(f"Customers: {found.new.sum():,} new, {found.changed.sum():,} changed")
+        self.metadata = {
+            "new customers": int(found.new.sum()),
+            "changed customers": int(found.changed.sum()),
+        }
         self.rows_written = len(self._opened) + len(self._closed)
         given = pa.nulls(len(keys), BIGINT) if stored.numbers_itself else keys
         loaded = incoming.assign(CustomerKey=to_series(given))[~found.outdated]
@@ -91,13 +96,6 @@ class History(Change):
         self.rows_held = count_rows(self._connection, table)
         if self._changes and not self._stored.is_ours and self._stored.exists:
             self._check_altered_values()
-
-    def _order_lines(self) -> pd.DataFrame:
-        live, layout = self._transaction.live(ORDER_LINES), arrow_schema(ORDER_LINES)
-        if not live.is_ours:
-            return to_frame(layout.empty_table())
-        backend = self._transaction.backend
-        return to_frame(backend.read(self._connection, live.table.select(), layout))
 
     def _new_rows(self, customers: pa.Table) -> pa.Table:
         now = pa.scalar(self._transaction.now, TIMESTAMP)
@@ -143,6 +141,25 @@ class History(Change):
                 f"{self.name} did not store customer {excerpt(altered['SourceID'].iloc[0])} as "
                 "given, so the load is undone. A varchar column may need to be nvarchar."
             )
+
+
+def without_outdated(customers: Dataset, database: Database) -> Dataset:
+    """Leave out and list the changes that come on a lower order line than one loaded before."""
+    rows = customers.to_arrow([*customers.schema.columns, *ORIGIN])
+
+    def passed_over(connection: sa.Connection) -> np.ndarray:
+        stored = StoredCustomers(connection, database.backend)
+        lines = stored.order_lines()
+        if not (lines["OrderLineID"] > pc.min(rows["OrderLineID"]).as_py()).any():
+            return np.zeros(len(rows), bool)
+        found = compare(stored.comparable(stored.converted(rows)), stored.current(), lines)
+        return found.outdated & found.differs
+
+    if not database.backend.exists or not (marked := database.read(passed_over)).any():
+        return customers
+    gone = to_frame(rows.filter(marked))
+    issues = entries(gone, "CustomerID", gone["SourceID"], "later_line_loaded", SUPERSEDED)
+    return customers.without(marked, issues)
 
 
 def _check_merged_ids(incoming: pd.DataFrame, table: str) -> None:

@@ -7,8 +7,8 @@ from crime_weather import BIGINT, BOOLEAN, DATE, TEXT, TIMESTAMP, column, table
 STILL_VALID = datetime(9999, 12, 31)
 
 ATTRIBUTES = {
-    "FirstName": column(TEXT, "The first name.", expected=True),
-    "LastName": column(TEXT, "The last name.", expected=True),
+    "FirstName": column(TEXT, "The first name.", expected=True, verbatim=True),
+    "LastName": column(TEXT, "The last name.", expected=True, verbatim=True),
     "DateOfBirth": column(DATE, "The date of birth.", expected=True),
     "HomeAddressLine1": column(TEXT, "The first line of the address.", expected=True, length=400),
     "City": column(TEXT, "The city.", expected=True),

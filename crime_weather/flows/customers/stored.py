@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather import BIGINT, BOOLEAN, DATE, TEXT, TIMESTAMP, DataError
-from crime_weather.flows.customers.schema import ATTRIBUTES, DIM_CUSTOMER
+from crime_weather.flows.customers.schema import ATTRIBUTES, DIM_CUSTOMER, ORDER_LINES
 from crime_weather.toolkit import (
     ROW,
     SOURCE,
+    Backend,
     LiveTable,
     Traits,
-    Transaction,
     arrow_schema,
     excerpt,
     find_column,
@@ -42,8 +42,8 @@ _TAKEN_BY = {
 
 
 class StoredCustomers:
-    def __init__(self, transaction: Transaction) -> None:
-        self._connection, self._backend = transaction.connection, transaction.backend
+    def __init__(self, connection: sa.Connection, backend: Backend) -> None:
+        self._connection, self._backend = connection, backend
         declared = sql_table(DIM_CUSTOMER, self._backend)
         found = find_table(self._connection, str(declared.schema), declared.name)
         self._as_declared = LiveTable(self._connection, declared, take_over=True)
@@ -92,6 +92,13 @@ class StoredCustomers:
                 f"{self.table.fullname} has a CustomerKey that is null or repeated. Mend it."
             )
         return current
+
+    def order_lines(self) -> pd.DataFrame:
+        """Return the highest order line that each customer has had so far."""
+        table, layout = sql_table(ORDER_LINES, self._backend), arrow_schema(ORDER_LINES)
+        if not LiveTable(self._connection, table, take_over=True).is_ours:
+            return to_frame(layout.empty_table())
+        return to_frame(self._backend.read(self._connection, table.select(), layout))
 
     def converted(self, rows: pa.Table) -> pa.Table:
         """Our rows in the table's own types. Stops at a value that the table cannot hold."""

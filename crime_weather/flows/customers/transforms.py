@@ -31,10 +31,14 @@ class Differences:
     """For each incoming customer, what its values are beside those that are stored."""
 
     new: np.ndarray
-    changed: np.ndarray
+    differs: np.ndarray
     outdated: np.ndarray
     # The customer's current row. Null where there is none.
     positions: pa.Array
+
+    @property
+    def changed(self) -> np.ndarray:
+        return self.differs & ~self.outdated
 
 
 def clean_orders(text: pd.DataFrame, schema: Schema, day_first: bool, today: date) -> Cleaned:
@@ -90,7 +94,7 @@ def compare(incoming: pd.DataFrame, current: pd.DataFrame, lines: pd.DataFrame) 
         differs |= to_mask(
             pc.not_equal(now, before).fill_null(pc.xor(now.is_null(), before.is_null()))
         )
-    return Differences(~known, known & differs & ~outdated, outdated, positions)
+    return Differences(~known, known & differs, outdated, positions)
 
 
 def with_lines(lines: pd.DataFrame, loaded: pd.DataFrame) -> pd.DataFrame:

@@ -80,13 +80,14 @@ def _join(waits: cw.Dataset, flights: cw.Dataset, mapping: Mapping) -> tuple[cw.
     columns = {new: extra_column(lossless_type(text[old])) for new, old in names.items()}
     schema = joined_table(*mapping.target, columns)
 
-    matches = match_flights(all_waits[KEY], flights.to_pandas(origin=True))
+    matches = match_flights(waits.to_pandas([KEY], origin=True), flights.to_pandas(origin=True))
     lookup = matches.flights[[KEY, *renamed]].rename(columns=renamed)
+    waits = waits.with_parts(waits.schema, waits.parts, waits.stage_issues(matches.waits_alone))
     joined = waits.map_batches(join_flights, schema, flights=lookup, names=names, layout=schema)
     used = flights.with_parts(
         flights.schema, [], flights.stage_issues(matches.issues), used=len(lookup), action="joined"
     )
-    return joined.with_inputs(used), matches.waits_alone
+    return joined.with_inputs(used).with_total_counts(), len(matches.waits_alone)
 
 
 FLOW = cw.Flow(

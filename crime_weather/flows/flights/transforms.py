@@ -12,6 +12,7 @@ from crime_weather import Cleaned, Cleaner, DataError, Schema
 from crime_weather.flows.flights.lossless import as_type
 from crime_weather.flows.flights.schema import KEY
 from crime_weather.toolkit import (
+    NULLED,
     ORIGIN,
     ROW,
     SOURCE,
@@ -24,6 +25,7 @@ from crime_weather.toolkit import (
     parse_key,
     to_array,
     to_frame,
+    to_mask,
     to_table,
 )
 
@@ -36,25 +38,28 @@ def clean_keyed(text: pd.DataFrame, schema: Schema, day_first: bool) -> Cleaned:
 class Matches:
     # Each flight that has a wait time, once.
     flights: pd.DataFrame
-    waits_alone: int
+    # The entries for the wait times that have no flight.
+    waits_alone: pd.DataFrame
     # The entries for the other rows of the flights' files.
     issues: pd.DataFrame
 
 
-def match_flights(wait_keys: pa.ChunkedArray, flights: pd.DataFrame) -> Matches:
+def match_flights(waits: pd.DataFrame, flights: pd.DataFrame) -> Matches:
     """Many to one, and a null key matches nothing."""
     repeated = flights[flights[KEY].notna() & flights[KEY].duplicated(keep=False)]
     copies = repeated[repeated.drop(columns=ORIGIN).duplicated()]
     _check_no_differing(repeated.drop(copies.index))
     flights = flights.drop(copies.index)
-    positions = to_array(pc.index_in(wait_keys, to_array(flights[KEY]), skip_nulls=True))
+    positions = to_array(pc.index_in(to_array(waits[KEY]), to_array(flights[KEY]), skip_nulls=True))
     is_used = np.bincount(positions.drop_null().to_numpy(), minlength=len(flights)) > 0
     unused = flights[~is_used]
     issues = [
         entries(copies, KEY, copies[KEY], "exact_copy", SUPERSEDED),
         entries(unused, KEY, unused[KEY], "no_wait_time", UNMATCHED),
     ]
-    return Matches(flights[is_used], positions.null_count, all_entries(issues))
+    alone = waits[to_mask(positions.is_null())]
+    no_flight = entries(alone, KEY, alone[KEY], "no_flight", NULLED)
+    return Matches(flights[is_used], no_flight, all_entries(issues))
 
 
 def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, str]:

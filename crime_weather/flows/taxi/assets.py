@@ -1,11 +1,11 @@
 """From trips and fares to files of trips with their distances, and totals for each vendor."""
 
-import re
 from typing import Literal
 
 import dagster as dg
 
 import crime_weather as cw
+from crime_weather.flows.taxi.copies import each_file_once
 from crime_weather.flows.taxi.distance import clean_trips
 from crime_weather.flows.taxi.schema import FARE_FILES, FARES, TRIP_FILES, TRIPS, VENDOR_TOTALS
 from crime_weather.flows.taxi.totals import total_by_vendor
@@ -62,32 +62,19 @@ def taxi_vendor_totals(sources: cw.Sources, warehouse: cw.Warehouse) -> cw.Resul
             trips_alone=trips,
             fares_alone=fares,
         )
+        alone = {"trips without a fare": trips, "fares without a trip": fares}
+        totals = totals.with_total_counts().with_metadata(alone)
         yield warehouse.publish(totals, guard="records").result(cw.READABLE_CHECK, partners)
 
 
 def _trips(sources: cw.Sources) -> cw.Dataset:
     trips = sources.read(TAXI_SOURCE, TRIPS, siblings=FARE_FILES).clean(clean_trips)
-    _check_each_once({name: facts.rows for name, facts in trips.facts.items()}, TRIP_FILES)
-    return trips
+    return each_file_once(trips, {name: facts.rows for name, facts in trips.facts.items()})
 
 
 def _fares(sources: cw.Sources) -> cw.Dataset:
     fares = sources.read(TAXI_SOURCE, FARES, siblings=TRIP_FILES).clean()
-    _check_each_once({name: facts.rows for name, facts in fares.facts.items()}, FARE_FILES)
-    return fares
-
-
-def _check_each_once(rows_by_file: dict[str, int], pattern: str) -> None:
-    """Stop at a download that was unpacked in its folder, which would double every trip."""
-    seen: dict[tuple[str, int], str] = {}
-    for name, rows in rows_by_file.items():
-        named = [part for part in name.split("/") if re.search(pattern, part)]
-        twin = seen.setdefault(((named or [name])[-1].partition(".")[0], rows), name)
-        if twin != name:
-            raise cw.DataError(
-                f"{twin} and {name} have one name and as many rows, so they look like one "
-                "file twice. Keep one of them, or rename the other."
-            )
+    return each_file_once(fares, {name: facts.rows for name, facts in fares.facts.items()})
 
 
 FLOW = cw.Flow(

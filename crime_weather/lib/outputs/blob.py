@@ -1,4 +1,4 @@
-"""An output folder in Blob Storage. A draft is a blob's uncommitted blocks."""
+"""Write output files to Blob Storage. A draft is a blob's uncommitted blocks."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from azure.storage.blob import BlobBlock, ContainerClient
 
+from crime_weather.lib.outputs.folders import Folder
 from crime_weather.lib.readers.limits import MB
 from crime_weather.lib.sources.blob import QUICKLY, BlobFolder
 
@@ -13,7 +14,7 @@ BLOCK_BYTES = 8 * MB
 
 
 @dataclass(frozen=True)
-class BlobOutput(BlobFolder):
+class BlobOutput(BlobFolder, Folder):
     _blocks: dict[str, list[BlobBlock]] = field(default_factory=dict)
 
     def names(self) -> list[str]:

@@ -55,7 +55,4 @@ class Delivery(Change):
         list(on_all_cores(partial(self._folder.draft, *file) for file in self._new.items()))
 
     def apply(self) -> None:
-        for name in self._new:
-            self._folder.commit(name)
-        for name in self._old.intersection(self._folder.names()) - self._new.keys():
-            self._folder.delete(name)
+        self._folder.replace(self._old.intersection(self._folder.names()), [*self._new])

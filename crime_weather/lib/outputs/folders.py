@@ -1,26 +1,42 @@
-"""A folder that takes output files, on this machine or in Blob Storage."""
+"""Open a folder for output files, on this machine or in Blob Storage."""
 
+import os
 import shutil
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.files import draft_of
+from crime_weather.lib.secrets import is_refused_url
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.sources.listing import is_refused_url
 
 
-class Folder(Protocol):
-    def names(self) -> list[str]: ...
+class Folder(ABC):
+    """A place for output files, which are drafted first and published together."""
 
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Return the names of what it holds."""
+
+    @abstractmethod
     def draft(self, name: str, content: Path) -> None:
-        """Brings the content there, unseen by readers."""
+        """Bring the content there, unseen by readers."""
 
+    @abstractmethod
     def commit(self, name: str) -> None:
-        """Makes the draft the file, in one step."""
+        """Make the draft the file, in one step."""
 
-    def delete(self, name: str) -> None: ...
+    @abstractmethod
+    def delete(self, name: str) -> None:
+        """Remove a file."""
+
+    def replace(self, old: set[str], new: list[str]) -> None:
+        """Publish the drafts in place of the old files, so that files of two runs never meet."""
+        for name in old - {*new[:1]}:
+            self.delete(name)
+        for name in new:
+            self.commit(name)
 
 
 def open_folder(address: str, settings: Settings) -> Folder:
@@ -37,7 +53,7 @@ def open_folder(address: str, settings: Settings) -> Folder:
 
 
 @dataclass(frozen=True)
-class LocalFolder:
+class LocalFolder(Folder):
     path: Path
 
     def __str__(self) -> str:
@@ -54,3 +70,32 @@ class LocalFolder:
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink()
+
+    def replace(self, old: set[str], new: list[str]) -> None:
+        """Swap the whole folder, if it holds nothing else and can be moved."""
+        folder, drafts = self.path.resolve(), [draft_of(self.path / name) for name in new]
+        old = old - {draft.name for draft in drafts}
+        is_ours = set(self.names()) <= old | {draft.name for draft in drafts}
+        is_fixed = os.path.ismount(folder) or Path.cwd().is_relative_to(folder)
+        if (
+            len({*old, *new}) == 1
+            or not is_ours
+            or is_fixed
+            or not os.access(folder.parent, os.W_OK)
+        ):
+            super().replace(old, new)
+            return
+        fresh, retired = (folder.with_name(f".{folder.name}.{age}") for age in ("new", "old"))
+        for leftover in (fresh, retired):
+            shutil.rmtree(leftover, ignore_errors=True)
+        fresh.mkdir()
+        shutil.copystat(folder, fresh)
+        for name, draft in zip(new, drafts, strict=True):
+            draft.replace(fresh / name)
+        folder.rename(retired)
+        try:
+            fresh.rename(folder)
+        except OSError:
+            retired.rename(folder)
+            raise
+        shutil.rmtree(retired, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Writes rows as a Parquet or CSV file."""
+"""Write rows as a Parquet or CSV file."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -51,5 +51,5 @@ def _for_spreadsheets(batch: pa.Table) -> pa.Table:
 
 
 def _as_text(text: pa.Array) -> pa.Array:
-    """An apostrophe in front keeps a formula from running."""
+    """Put an apostrophe in front of a formula, which keeps it from running."""
     return pc.replace_substring_regex(text, _FORMULA, r"'\1", max_replacements=1)
