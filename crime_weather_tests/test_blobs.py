@@ -8,12 +8,13 @@ import pytest
 from azure.storage.blob import ContentSettings, generate_container_sas
 
 from crime_weather.defs.crime.assets import CRIME_SOURCE
-from crime_weather.lib.errors import TransientError
+from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.outputs.blob import BLOCK_BYTES, BlobOutput
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.sources.blob import BlobConnector, storage_resource
+from crime_weather.lib.sources.blob import QUICKLY, BlobConnector, storage_resource
 from crime_weather_tests.project import Project
 from crime_weather_tests.rows import as_csv, crimes
-from crime_weather_tests.servers import azurite, free_port
+from crime_weather_tests.servers import azurite, free_port, web
 from crime_weather_tests.test_reading import zipped
 
 
@@ -123,6 +124,30 @@ def test_faults_are_named_without_the_key(project, container, azurite_port):
     assert "no such blob" in project.stops(crime_source=f"{container.address}/absent.csv")
     assert "name of the container" in project.stops(crime_source="az://absent/c.csv")
     assert "s3cr3t" not in project.stops(crime_source="https://a.example/c.csv?sig=s3cr3t")
+
+
+def test_an_upload_outlasts_a_slow_link(project, container, azurite_port, monkeypatch):
+    # So that the test is short, the limits for other calls are too.
+    monkeypatch.setitem(QUICKLY, "connection_timeout", 0.2)
+    monkeypatch.setitem(QUICKLY, "read_timeout", 0.2)
+    content = project.write("part", bytes(BLOCK_BYTES + 1))
+    with web.slow_link(azurite_port, bytes_a_second=BLOCK_BYTES) as port:
+        settings = Settings(azure_storage_connection_string=azurite.connection_string(port))
+        output = BlobOutput(container.address, settings)
+        output.draft("part", content)
+        output.commit("part")
+    assert container.download_blob("part").readall() == content.read_bytes()
+
+
+def test_a_refused_write_advises_the_right_to_write(project, container, azurite_port):
+    expiry = datetime.now(UTC) + timedelta(hours=1)
+    sas = generate_container_sas(
+        azurite.ACCOUNT, container.container_name, azurite.KEY, permission="rl", expiry=expiry
+    )
+    url = f"http://127.0.0.1:{azurite_port}/{azurite.ACCOUNT}?{sas}"
+    output = BlobOutput(container.address, Settings(azure_account_url=url))
+    with pytest.raises(DataError, match=r"403.*write.*Storage Blob Data Contributor"):
+        output.draft("part", project.write("part", "a"))
 
 
 def test_an_account_url_alone_means_the_default_credential_on_the_blob_endpoint():

@@ -1,8 +1,12 @@
 """A small HTTP server on a thread."""
 
 import json
+import math
+import socket
+import socketserver
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -28,6 +32,34 @@ def serving(respond):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def slow_link(port, bytes_a_second):
+    """Yield a port that leads to `port`, and passes on what is sent to it at this rate."""
+
+    def carry(source, sink, rate):
+        with suppress(OSError):
+            while data := source.recv(2**14):
+                sink.sendall(data)
+                time.sleep(len(data) / rate)
+            sink.shutdown(socket.SHUT_WR)
+
+    class Link(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as far:
+                back = threading.Thread(target=carry, args=[far, self.request, math.inf])
+                back.start()
+                carry(self.request, far, bytes_a_second)
+                back.join()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Link) as server:
+        server.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**14)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server.server_address[1]
         finally:
             server.shutdown()
 

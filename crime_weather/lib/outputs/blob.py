@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from azure.storage.blob import BlobBlock, ContainerClient
 
@@ -10,11 +11,14 @@ from crime_weather.lib.outputs.folders import Folder
 from crime_weather.lib.readers.limits import MB
 from crime_weather.lib.sources.blob import QUICKLY, BlobFolder
 
-BLOCK_BYTES = 8 * MB
+BLOCK_BYTES = 4 * MB
+# The SDK's time to connect also bounds the sending of a whole block. This allows 0.1 Mbit/s.
+_SENDING: dict[str, Any] = QUICKLY | {"connection_timeout": 360, "read_timeout": 60}
 
 
 @dataclass(frozen=True)
 class BlobOutput(BlobFolder, Folder):
+    rights = "list, write and delete rights, or Storage Blob Data Contributor"
     _blocks: dict[str, list[BlobBlock]] = field(default_factory=dict)
 
     def names(self) -> list[str]:
@@ -26,7 +30,7 @@ class BlobOutput(BlobFolder, Folder):
 
     def draft(self, name: str, content: Path) -> None:
         def send(block: BlobBlock, data: bytes, container: ContainerClient) -> None:
-            container.get_blob_client(self._blob(name)).stage_block(block.id, data, **QUICKLY)
+            container.get_blob_client(self._blob(name)).stage_block(block.id, data, **_SENDING)
 
         blocks = self._blocks[name] = []
         with content.open("rb") as file:
@@ -36,7 +40,7 @@ class BlobOutput(BlobFolder, Folder):
 
     def commit(self, name: str) -> None:
         blob, blocks = self._blob(name), self._blocks[name]
-        self.call(lambda c: c.get_blob_client(blob).commit_block_list(blocks, **QUICKLY))
+        self.call(lambda c: c.get_blob_client(blob).commit_block_list(blocks, **_SENDING))
 
     def delete(self, name: str) -> None:
         self.call(lambda container: container.delete_blob(self._blob(name), **QUICKLY))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, ClassVar, TypeVar, cast
 
 from azure.core import MatchConditions
 from azure.core.exceptions import AzureError, HttpResponseError, ResourceNotFoundError
@@ -35,7 +35,7 @@ QUICKLY: dict[str, Any] = {"retry_total": 0, "connection_timeout": 5, "read_time
 ATTEMPTS = 2
 _REMEDIES = {
     401: "Check the key or SAS, and whether it has expired.",
-    403: "Check the key or SAS. It needs read and list rights, or Storage Blob Data Reader.",
+    403: "Check the key or SAS. It needs {rights}.",
     404: "Check the name of the container.",
 }
 
@@ -74,6 +74,7 @@ class BlobFolder:
 
     address: str
     settings: Settings
+    rights: ClassVar[str] = "read and list rights, or Storage Blob Data Reader"
 
     def __str__(self) -> str:
         return self.address
@@ -106,7 +107,8 @@ class BlobFolder:
             answer = f"{self.address}: Azure answered {status} ({getattr(code, 'value', code)})."
             if is_transient_status(status):
                 return TransientError(answer, ATTEMPTS)
-            return DataError(f"{answer} {_REMEDIES.get(status, '')}".strip())
+            remedy = _REMEDIES.get(status, "").format(rights=self.rights)
+            return DataError(f"{answer} {remedy}".strip())
         if type(error).__name__.startswith(("ServiceRe", "IncompleteRead")):
             message = f"{self.address}: the storage account does not answer. Check its address."
             return TransientError(message, ATTEMPTS)
