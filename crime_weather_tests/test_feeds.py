@@ -66,6 +66,19 @@ def test_one_command_builds_the_table_from_nothing(project, city, sky):
     assert "2,000 read = 2,000 published" in output
     assert {row["temp_unit"] for row in project.merged()} == {"F"}
     assert {query["token"] for query in city.queries} == {"app-token-1"}
+    assert {query["path"] for query in city.queries} == {"/api/v3/views/ijzp-q8t2/query.json"}
+
+
+def test_a_mirror_goes_on_from_soda_2_to_soda_3_and_outlasts_its_faults(project, city):
+    project.publish()
+    assert {query["path"] for query in city.queries} == {"/resource/ijzp-q8t2.csv"}
+    city.database.execute(
+        "UPDATE crimes SET ward = NULL, updated_on = '2030-01-01' WHERE id % 9 = 0"
+    )
+    city.faults = [step for fault in PASSING_FAULTS[:-1] for step in (fault, None)]
+    project.publish(portal_token="app-token-1")
+    assert not city.faults
+    assert project.merged() == from_a_fresh_export(project, city)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -1,6 +1,7 @@
 """Stand-ins for the city's portal, NOAA and Visual Crossing. The portal's executes its queries."""
 
 import json
+import re
 import threading
 import time
 from datetime import date, timedelta
@@ -24,10 +25,11 @@ class Publisher:
     def __call__(self, request):
         url = urlsplit(request.path)
         query = dict(parse_qsl(url.query))
+        if request.command == "POST":
+            query = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        query["token"] = request.headers["X-App-Token"]
         with self._lock:
-            self.queries.append(
-                {**query, "path": url.path, "token": request.headers["X-App-Token"]}
-            )
+            self.queries.append({**query, "path": url.path})
             fault = self.faults.pop(0) if self.faults else None
             if isinstance(fault, int):
                 return request.reply(fault, f"Refused: {request.path}".encode())
@@ -44,9 +46,7 @@ class Publisher:
             [name for name in rows.column_names if name == self.without_column]
         )
         self.rows_sent += len(rows)
-        text = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(rows, text)
-        body = text.getvalue().to_pybytes()
+        body = _as_json(rows) if url.path.endswith(".json") else _as_csv(rows)
         length = {"cut": len(body), "cut unannounced": None}
         if fault in length:
             return request.reply(200, body[:-3], {"Content-Length": length[fault]})
@@ -78,7 +78,9 @@ class Portal(Publisher):
         self.database.execute("COPY (FROM crimes ORDER BY id) TO ?", [str(path)])
 
     def answer(self, path, query):
-        if path != "/resource/ijzp-q8t2.csv":
+        if path == "/api/v3/views/ijzp-q8t2/query.json":
+            query = _from_soda_3(query)
+        elif path != "/resource/ijzp-q8t2.csv":
             raise Refusal(404, "No such data set")
         group = f"GROUP BY {query['$group']}" if "$group" in query else ""
         statement = f"SELECT {query['$select']} FROM crimes WHERE {query['$where']} {group}"
@@ -138,6 +140,36 @@ class Weather(Publisher):
             for day, change in changes
             if change is not None
         ]
+
+
+def _from_soda_3(request):
+    """Return a request's clauses under their names in SODA 2.1."""
+    if not request["token"]:
+        raise Refusal(403, json.dumps({"error": True, "code": "authentication_required"}))
+    clauses = re.fullmatch(
+        r"SELECT (?P<select>.+) WHERE (?P<where>.+?)"
+        r"( GROUP BY (?P<group>.+?))?( ORDER BY (?P<order>.+))?",
+        request["query"],
+    )
+    size, number = request["page"]["pageSize"], request["page"]["pageNumber"]
+    query = {f"${name}": value for name, value in clauses.groupdict().items() if value}
+    return query | {"$limit": f"{size} OFFSET {size * (number - 1)}"}
+
+
+def _as_csv(rows):
+    text = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(rows, text)
+    return text.getvalue().to_pybytes()
+
+
+def _as_json(rows):
+    """Numbers come as text and checkboxes as booleans, and nulls are left out."""
+    checkboxes = {"true": True, "false": False}
+    records = [
+        {name: checkboxes.get(value, value) for name, value in row.items() if value is not None}
+        for row in rows.to_pylist()
+    ]
+    return json.dumps(records).encode()
 
 
 def _table(rows, names):

@@ -15,6 +15,7 @@ from crime_weather.lib.errors import DataError
 from crime_weather.lib.progress import Progress
 from crime_weather.lib.schema import BIGINT, read_columns
 from crime_weather.lib.settings import setting
+from crime_weather.lib.sources.feeds import socrata
 from crime_weather.lib.sources.feeds.client import Client
 from crime_weather.lib.sources.feeds.feed import DAY, Feed, FeedSettings, WebAddress
 from crime_weather.lib.sources.feeds.mirror import Tally, days_of
@@ -37,7 +38,9 @@ class PortalSettings(FeedSettings):
     portal_url: WebAddress = setting(
         "https://data.cityofchicago.org", "The host of the `portal` feed."
     )
-    portal_token: SecretStr | None = setting(None, "A Socrata app token, to be throttled less.")
+    portal_token: SecretStr | None = setting(
+        None, "A Socrata app token, for the current API and less throttling."
+    )
 
     @field_validator("portal_token")
     @classmethod
@@ -56,7 +59,7 @@ class Portal(Feed[PortalSettings]):
         token = self.settings.portal_token
         return Client(
             "The city's portal",
-            f"{self.settings.portal_url.rstrip('/')}/resource/ijzp-q8t2.csv",
+            socrata.endpoint(self.settings.portal_url, "ijzp-q8t2", has_token=bool(token)),
             self.settings,
             "Check CW_PORTAL_TOKEN, or leave it unset.",
             {"X-App-Token": token.get_secret_value()} if token else {},
@@ -99,7 +102,7 @@ class Portal(Feed[PortalSettings]):
         raise self.client.fault("keeps sending fewer updates than it counts")
 
     def _count(self, where: str) -> int:
-        counts = self.client.get({"$select": "count(*) AS crimes", "$where": where}, ["crimes"])
+        counts = socrata.select(self.client, {"crimes": "count(*)"}, where)
         if not len(counts):
             raise self.client.fault("sent an empty reply")
         return int(counts["crimes"][0].as_py())
@@ -137,13 +140,8 @@ class Portal(Feed[PortalSettings]):
             due, last_id = due - len(page), int(page["id"][-1].as_py())
 
     def _page(self, where: str, after_id: int, limit: int) -> pa.Table:
-        query = {
-            "$select": ",".join(self.columns),
-            "$where": f"{where} AND id > {after_id}",
-            "$order": "id",
-            "$limit": limit,
-        }
-        page = self.client.get(query, self.columns)
+        columns, where = {name: name for name in self.columns}, f"{where} AND id > {after_id}"
+        page = socrata.select(self.client, columns, where, order="id", limit=limit)
         try:
             ids = [after_id, *page["id"].cast(BIGINT).to_pylist()]
         except pa.ArrowInvalid:
@@ -160,18 +158,13 @@ class Portal(Feed[PortalSettings]):
             raise self.client.fault(f"has no crimes from {self.start} to {self.end}")
         days: dict[date, Tally] = {}
         while (counted := sum(tally.rows for tally in days.values())) < total:
-            query = {
-                "$select": ",".join(f"{value} AS {name}" for name, value in _TALLY.items()),
-                "$where": _between(max(days) + DAY if days else self.start, self.end),
-                "$group": "period",
-                "$order": "period",
-                "$limit": PAGE_ROWS,
-            }
+            where = _between(max(days) + DAY if days else self.start, self.end)
+            tallies = socrata.select(self.client, _TALLY, where, "period", "period", PAGE_ROWS)
             page = {
                 date.fromisoformat(row["period"][:10]): Tally(
                     int(row["crimes"]), int(Decimal(row["id_sum"])), _to_the_second(row["updated"])
                 )
-                for row in self.client.get(query, list(_TALLY)).to_pylist()
+                for row in tallies.to_pylist()
             }
             if page.keys() <= days.keys():
                 break

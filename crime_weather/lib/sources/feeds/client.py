@@ -1,8 +1,10 @@
-"""Ask a publisher for CSV, and accept only a whole table with the columns that are needed."""
+"""Ask a publisher for CSV or JSON, and accept only a whole table with the needed columns."""
 
 import csv
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -52,24 +54,41 @@ class Client:
             raise self.fault("sent a table that is cut off")
         return self._table(body, needed, optional)
 
+    def post(self, request: Mapping[str, object], names: Sequence[str]) -> pa.Table:
+        """Send JSON once, and return the records that come back as a table of text."""
+        try:
+            records = json.loads(self._send("POST", json=request), parse_float=str)
+        except ValueError:
+            raise self.fault("sent a web page, or records that are cut off") from None
+        if not isinstance(records, list) or not all(isinstance(row, dict) for row in records):
+            raise self.fault("sent a message, not records")
+        # A record leaves out its nulls, which a CSV reply has as empty text.
+        return pa.table(
+            {name: pa.array([_as_text(row.get(name)) for row in records], TEXT) for name in names}
+        )
+
     def fault(self, what: str) -> TransientError:
         return TransientError(f"{self.publisher} {what}.", ATTEMPTS)
 
-    def _body(self, path: str, query: Mapping[str, object]) -> bytes:
+    def _send(self, method: str, path: str = "", **content: Any) -> bytes:
         try:
             # A redirect would carry the key or token to wherever it leads.
-            reply = requests.get(
+            reply = requests.request(
+                method,
                 self.url + path,
-                {name: str(value) for name, value in query.items()},
                 headers=self.headers,
                 timeout=TIMEOUT_SECONDS,
                 allow_redirects=False,
+                **content,
             )
         except requests.RequestException as error:
             raise self.fault(f"did not answer in full ({type(error).__name__})") from None
         if reply.status_code != 200:
             raise self._refusal(reply)
-        body = reply.content.removeprefix("\ufeff".encode())
+        return reply.content.removeprefix("\ufeff".encode())
+
+    def _body(self, path: str, query: Mapping[str, object]) -> bytes:
+        body = self._send("GET", path, params={name: str(value) for name, value in query.items()})
         if body.lstrip().startswith((b"<", b"{", b"[")):
             raise self.fault("sent a web page or a message, not a table")
         if body.count(b'"') % 2:
@@ -107,6 +126,10 @@ class Client:
             return pyarrow.csv.read_csv(pa.BufferReader(body + b"\n"), None, lines, columns)
         except pa.ArrowInvalid:
             raise self.fault("sent a table that is cut off or garbled") from None
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
 def _header(body: bytes) -> list[str]:
