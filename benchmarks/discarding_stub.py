@@ -13,7 +13,7 @@ class Discarding(sql_server_stub.Session):
     discarded = ""
 
     def load(self, payload, skip):
-        if "Case Number" not in self.text_sizes[self.bulk_table]:
+        if "Case Number" not in (column.name for column in self.database.columns(self.bulk_table)):
             return super().load(payload, skip)
         self.discarded = self.bulk_table
         return tds.done(1)
@@ -24,7 +24,8 @@ class Discarding(sql_server_stub.Session):
         # The pipeline counts what has arrived, so the stand-in is told what it has not counted.
         counts = rf"(?s)SELECT count\(\*\).*({self.discarded}|CrimeWeatherMerged)"
         if self.discarded and re.match(counts, text):
-            return self.query("SELECT ?", int((self.server.folder / ROWS_FILE).read_text()))
+            rows = int((self.server.folder / ROWS_FILE).read_text())
+            return self.database.query("SELECT ?", [rows])
         return super().execute(text)
 
 

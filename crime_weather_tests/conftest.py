@@ -83,6 +83,14 @@ def stub(project, sent_to_sql_server):
 
 
 @pytest.fixture
+def microsoft_stub(project, stub):
+    """The stand-in, reached through Microsoft's driver."""
+    stub.url = stub.url.replace("pymssql", "mssqlpython") + "?Encrypt=no"
+    project.settings["database_url"] = stub.url
+    return stub
+
+
+@pytest.fixture
 def on_real_sql_server(project):
     schema = f"test_{uuid4().hex}"
     project.settings |= {"database_url": _REAL_SQL_SERVER, "schema": schema}
@@ -101,6 +109,7 @@ def on_real_sql_server(project):
         "project",
         "on_postgres",
         "stub",
+        "microsoft_stub",
         *(["on_real_sql_server"] if _REAL_SQL_SERVER else []),
     ],
     ids=lambda name: {"project": "duckdb"}.get(name, name),

@@ -1,34 +1,32 @@
-"""The parts of SQL Server's wire protocol (MS-TDS 7.4) that pymssql needs."""
+"""The messages of SQL Server's wire protocol (MS-TDS 7.4) that the two drivers need."""
 
 import io
 import ssl
 import struct
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from typing import NamedTuple
 
-BATCH, REPLY, ATTENTION, BULK, LOGIN, PRELOGIN = 1, 4, 6, 7, 16, 18
-INT, BIT, FLOAT, DECIMAL, DATE, TIME, DATETIME2, NVARCHAR = (
-    0x26,
-    0x68,
-    0x6D,
-    0x6A,
-    0x28,
-    0x29,
-    0x2A,
-    0xE7,
+from crime_weather_tests.servers.tds_types import (
+    COLLATION,
+    INT,
+    Column,
+    decode,
+    encode,
+    read_number,
+    read_type,
+    type_info,
 )
-VARBINARY = 0xA5
-UNLIMITED = 0xFFFF
-_COLLATION = bytes([0x09, 0x04, 0xD0, 0x00, 0x34])
+
+BATCH, RPC, REPLY, ATTENTION, BULK, TRANSACTION, LOGIN, PRELOGIN = 1, 3, 4, 6, 7, 14, 16, 18
+EXECUTE_SQL, PREPARE, EXECUTE, PREPARE_AND_EXECUTE, UNPREPARE = 10, 11, 12, 13, 15
+_FEDERATED = 2
+_DONE, _DONE_PROCEDURE, _DONE_IN_PROCEDURE, _MORE = 0xFD, 0xFE, 0xFF, 1
 
 
-class Column(NamedTuple):
-    name: str
-    type: int
-    size: int = 8
-    precision: int = 38
-    scale: int = 7
+class Login(NamedTuple):
+    user: str
+    password: str
+    database: str
+    token: str
 
 
 class Channel:
@@ -85,129 +83,149 @@ class Channel:
         return data
 
 
-def prelogin_reply(encrypts):
-    options = struct.pack(">BHHBHHB", 0, 11, 6, 1, 17, 1, 0xFF)
-    return options + bytes([16, 0, 0, 0, 0, 0, 3 if encrypts else 2])
+def prelogin_reply(payload, encrypts):
+    """Answer each option that the client sent: the version, whether TLS is required, and so on."""
+    answers = {0: b"\x10" + bytes(5), 1: b"\3" if encrypts else b"\2", 3: b"", 5: b""}
+    asked = payload[::5].partition(b"\xff")[0]
+    options, values = b"", b""
+    for option in asked:
+        value = answers.get(option, b"\0")
+        options += struct.pack(">BHH", option, 5 * len(asked) + 1 + len(values), len(value))
+        values += value
+    return options + b"\xff" + values
 
 
-def login_reply():
-    collation = _token(0xE3, bytes([7, 5]) + _COLLATION + b"\0")
-    accepted = _token(0xAD, b"\x01\x74\0\0\x04" + _short_text("stub") + bytes([16, 0, 0, 0]))
-    return collation + accepted + done()
+def read_login(payload):
+    def field(at, width=2):
+        start, length = struct.unpack_from("<HH", payload, at)
+        return payload[start : start + width * length]
+
+    unmasked = (byte ^ 0xA5 for byte in field(44))
+    password = bytes((byte << 4 | byte >> 4) & 0xFF for byte in unmasked)
+    features, token = io.BytesIO(payload), b""
+    if payload[27] & 0x10:
+        features.seek(int.from_bytes(field(56, 1), "little"))
+        while (feature := read_number(features, 1)) != 0xFF:
+            data = features.read(read_number(features, 4))
+            if feature == _FEDERATED:
+                token = data[5 : 5 + int.from_bytes(data[1:5], "little")]
+    return Login(*(data.decode("utf-16-le") for data in (field(40), password, field(68), token)))
+
+
+def login_reply(login, redirect=None):
+    reply = _change(1, _short_text(login.database or "master") + _short_text("master"))
+    reply += _change(7, b"\5" + COLLATION + b"\0")
+    reply += _token(0xAD, b"\x01\x74\0\0\x04" + _short_text("stub") + bytes([16, 0, 0, 0]))
+    reply += _change(4, _short_text("4096") * 2)
+    if login.token:
+        reply += struct.pack("<BBIB", 0xAE, _FEDERATED, 0, 0xFF)
+    if redirect:
+        host, port = redirect
+        route = struct.pack("<BHH", 0, port, len(host)) + host.encode("utf-16-le")
+        reply += _change(20, struct.pack("<H", len(route)) + route + bytes(2))
+    return reply + done()
 
 
 def batch_text(payload):
-    return payload[int.from_bytes(payload[:4], "little") :].decode("utf-16-le")
+    return _body(payload).read().decode("utf-16-le")
 
 
-def done(rows=None, status=0):
-    return struct.pack("<BHHQ", 0xFD, status | (0 if rows is None else 0x10), 0, rows or 0)
+def read_call(payload):
+    """Return a remote procedure's name or number, and its arguments."""
+    stream = _body(payload)
+    length = read_number(stream, 2)
+    procedure = read_number(stream, 2) if length == 0xFFFF else _read_text(stream, length)
+    stream.read(2)
+    arguments = []
+    while length := stream.read(1):
+        stream.read(2 * length[0] + 1)
+        arguments.append(decode(read_type(stream), stream))
+    return procedure, arguments
 
 
-def error(number, message):
-    text = message[:900].encode("utf-16-le")
-    body = struct.pack("<IBBH", number, 1, 16, len(text) // 2) + text + bytes(6)
-    return _token(0xAA, body) + done(status=2)
+def call_reply(reply, handle=None):
+    """Turn the reply to a batch into that to a procedure which ran it."""
+    tokens, (_, status, command, rows) = reply[:-13], struct.unpack("<BHHQ", reply[-13:])
+    tokens += struct.pack("<BHHQBi", _DONE_IN_PROCEDURE, status | _MORE, command, rows, 0x79, 0)
+    if handle is not None:
+        number = Column("", INT, 4)
+        tokens += b"\xac\0\0\0\1" + bytes(6) + type_info(number) + encode(number, handle)
+    return tokens + struct.pack("<BHHQ", _DONE_PROCEDURE, status & 2, 0xE0, 0)
+
+
+def transaction_verbs(payload):
+    """Return what a request to the transaction manager asks for."""
+    stream = _body(payload)
+    verb = {5: "BEGIN", 7: "COMMIT", 8: "ROLLBACK"}[read_number(stream, 2)]
+    if verb == "BEGIN":
+        return [verb]
+    _read_text(stream, read_number(stream, 1))
+    return [verb, "BEGIN"] if read_number(stream, 1) & 1 else [verb]
+
+
+def transaction_reply(verbs):
+    descriptor = b"\x08" + (1).to_bytes(8, "little")
+    changes = {"BEGIN": (8, descriptor + b"\0"), "COMMIT": (9, b"\0" + descriptor)}
+    changes["ROLLBACK"] = (10, b"\0" + descriptor)
+    return b"".join(_change(*changes[verb]) for verb in verbs) + done()
+
+
+def done(rows=None, status=0, command=0):
+    return struct.pack("<BHHQ", _DONE, status | (0 if rows is None else 0x10), command, rows or 0)
+
+
+def error(*faults):
+    """Report each fault, given as its number, its text and its severity."""
+    tokens = b""
+    for number, message, severity in faults:
+        text = message[:900].encode("utf-16-le")
+        body = struct.pack("<IBBH", number, 1, severity, len(text) // 2) + text + bytes(6)
+        tokens += _token(0xAA, body)
+    return tokens + done(status=2)
 
 
 def result(columns, rows):
-    described = (b"\0\0\0\0\x09\0" + _type_info(c) + _short_text(c.name[:128]) for c in columns)
-    cells = (b"\xd1" + b"".join(map(_encode, columns, row)) for row in rows)
-    return struct.pack("<BH", 0x81, len(columns)) + b"".join([*described, *cells]) + done(len(rows))
+    described = (b"\0\0\0\0\x09\0" + type_info(c) + _short_text(c.name[:128]) for c in columns)
+    cells = (b"\xd1" + b"".join(map(encode, columns, row)) for row in rows)
+    tokens = b"".join([struct.pack("<BH", 0x81, len(columns)), *described, *cells])
+    return tokens + done(len(rows), command=0xC1)
+
+
+def joined(*replies):
+    """Join the replies to several statements into that to their batch."""
+    earlier = (r[:-12] + bytes([r[-12] | _MORE]) + r[-11:] for r in replies[:-1])
+    return b"".join([*earlier, replies[-1]])
 
 
 def bulk_rows(payload):
     stream = io.BytesIO(payload[1:])
-    columns = [_read_column(stream) for _ in range(_number(stream, 2))]
+    columns = []
+    for _ in range(read_number(stream, 2)):
+        stream.read(6)
+        columns.append(read_type(stream))
+        _read_text(stream, read_number(stream, 1))
     rows = []
     while stream.read(1) == b"\xd1":
-        rows.append([_decode(column, stream) for column in columns])
+        rows.append([decode(column, stream) for column in columns])
     return rows
+
+
+def _body(payload):
+    return io.BytesIO(payload[int.from_bytes(payload[:4], "little") :])
+
+
+def _read_text(stream, length):
+    return stream.read(2 * length).decode("utf-16-le")
 
 
 def _token(kind, body):
     return struct.pack("<BH", kind, len(body)) + body
 
 
+def _change(kind, values):
+    return _token(0xE3, bytes([kind]) + values)
+
+
 def _short_text(text):
     data = text.encode("utf-16-le")
     return bytes([len(data) // 2]) + data
-
-
-def _number(stream, size):
-    return int.from_bytes(stream.read(size), "little")
-
-
-def _type_info(column):
-    if column.type == NVARCHAR:
-        return struct.pack("<BH", NVARCHAR, column.size) + _COLLATION
-    if column.type == VARBINARY:
-        return struct.pack("<BH", VARBINARY, column.size)
-    details = {DECIMAL: [17, column.precision, column.scale], DATE: [], TIME: [7], DATETIME2: [7]}
-    return bytes([column.type, *details.get(column.type, [column.size])])
-
-
-def _read_column(stream):
-    kind = stream.read(7)[-1]
-    details = stream.read({NVARCHAR: 7, VARBINARY: 2, DECIMAL: 3, DATE: 0}.get(kind, 1))
-    name = stream.read(2 * _number(stream, 1)).decode("utf-16-le")
-    return Column(name, kind, int.from_bytes(details[:2], "little"), scale=(details or [0])[-1])
-
-
-def _encode(column, value):
-    if column.type in (NVARCHAR, VARBINARY):
-        if value is None:
-            return b"\xff" * 8
-        data = value if column.type == VARBINARY else str(value).encode("utf-16-le")
-        return struct.pack("<QI", len(data), len(data)) + (data and data + bytes(4))
-    data = b""
-    if value is None:
-        pass
-    elif column.type in (INT, BIT):
-        data = int(value).to_bytes(column.size, "little", signed=True)
-    elif column.type == FLOAT:
-        data = struct.pack("<d", value)
-    elif column.type == DECIMAL:
-        data = bytes([value >= 0]) + int(abs(value).scaleb(column.scale)).to_bytes(16, "little")
-    else:
-        if column.type != DATE:
-            seconds = value.hour * 3600 + value.minute * 60 + value.second
-            data = (seconds * 10**7 + value.microsecond * 10).to_bytes(5, "little")
-        if column.type != TIME:
-            data += (value.toordinal() - 1).to_bytes(3, "little")
-    return bytes([len(data)]) + data
-
-
-def _long_value(column, stream):
-    if column.size != UNLIMITED:
-        length = _number(stream, 2)
-        return None if length == UNLIMITED else stream.read(length)
-    if stream.read(8) == b"\xff" * 8:
-        return None
-    return b"".join(iter(lambda: stream.read(_number(stream, 4)), b""))
-
-
-def _decode(column, stream):
-    if column.type in (NVARCHAR, VARBINARY):
-        data = _long_value(column, stream)
-        return data if data is None or column.type == VARBINARY else data.decode("utf-16-le")
-    data = stream.read(_number(stream, 1))
-    if not data:
-        return None
-    if column.type in (INT, BIT):
-        return int.from_bytes(data, "little", signed=True)
-    if column.type == FLOAT:
-        return struct.unpack("<d", data)[0]
-    if column.type == DECIMAL:
-        digits = int.from_bytes(data[1:], "little")
-        return Decimal(f"{'+' if data[0] else '-'}{digits}e-{column.scale}")
-    day = (
-        date.fromordinal(1 + int.from_bytes(data[-3:], "little"))
-        if column.type != TIME
-        else date.min
-    )
-    if column.type == DATE:
-        return day
-    ticks = int.from_bytes(data if column.type == TIME else data[:-3], "little")
-    moment = datetime.combine(day, time()) + timedelta(seconds=ticks / 10**column.scale)
-    return moment.time() if column.type == TIME else moment

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from ipaddress import ip_address
 from typing import Any
@@ -61,6 +62,13 @@ class Backend(ABC):
     def connect(self) -> sa.Connection:
         return sa.create_engine(self.url, poolclass=sa.NullPool).connect()
 
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """Connect and take the lock. What is not committed by the end is undone."""
+        with self.connect() as connection:
+            self.lock(connection)
+            yield connection
+
     @abstractmethod
     def connect_to_read(self, query: str | None) -> sa.Connection:
         """A connection on which a user's query, if there is one, cannot change the database."""
@@ -91,8 +99,7 @@ class Backend(ABC):
     ) -> sa.Table:
         """A temporary table with the columns of `table`, filled with the batches."""
         columns = (sa.Column(column.name, column.type, quote=True) for column in table.columns)
-        staging = self.temporary_table(f"incoming_{uuid4().hex}", *columns)
-        connection.execute(CreateTable(staging))
+        staging = self.create_staging(connection, f"incoming_{uuid4().hex}", *columns)
         self.load(connection, staging, batches)
         arrived = count_rows(connection, staging)
         if arrived != rows:
@@ -113,8 +120,13 @@ class Backend(ABC):
             columns = [pa.array(values) for values in zip(*rows, strict=True)]
             yield pa.table(columns, names=layout.names).cast(layout)
 
-    def temporary_table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
-        return sa.Table(name, sa.MetaData(), *columns, prefixes=["TEMPORARY"])
+    def create_staging(
+        self, connection: sa.Connection, name: str, *columns: sa.Column[Any]
+    ) -> sa.Table:
+        """Create a table that is gone once the connection is closed."""
+        table = sa.Table(name, sa.MetaData(), *columns, prefixes=["TEMPORARY"])
+        connection.execute(CreateTable(table))
+        return table
 
     def is_identity(self, connection: sa.Connection, table: sa.Table, column: str) -> bool:
         names = {"schema": table.schema, "name": table.name, "column": column}

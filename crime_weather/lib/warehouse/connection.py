@@ -35,8 +35,7 @@ class Database:
             return work(self._open)
 
         def attempt() -> T:
-            with self.backend.connect() as connection:
-                self.backend.lock(connection)
+            with self.backend.transaction() as connection:
                 self._open = connection
                 try:
                     result = work(connection)
@@ -89,14 +88,23 @@ def _backend(address: str, settings: Settings) -> Backend:
 
         return DuckDB(url, settings)
     if url.drivername in ("mssql", "mssql+pymssql"):
-        from crime_weather.lib.warehouse.sql_server import SqlServer
+        from crime_weather.lib.warehouse.sql_server_pymssql import Pymssql
 
-        return SqlServer(url, settings)
+        return Pymssql(url.set(drivername="mssql+pymssql"), settings)
+    if url.drivername == "mssql+mssqlpython":
+        try:
+            from crime_weather.lib.warehouse.sql_server_microsoft import MssqlPython
+        except ImportError as error:
+            raise DataError(
+                f"Microsoft's driver cannot be loaded: {error}. In this project's folder, run "
+                'pip install ".[azure-sql]".'
+            ) from None
+        return MssqlPython(url, settings)
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         from crime_weather.lib.warehouse.postgres import Postgres
 
         return Postgres(url, settings)
     raise DataError(
-        "CW_DATABASE_URL must start with duckdb://, mssql+pymssql:// or postgresql+psycopg://, "
-        f"not {url.drivername}://."
+        "CW_DATABASE_URL must start with duckdb://, mssql+pymssql://, mssql+mssqlpython:// or "
+        f"postgresql+psycopg://, not {url.drivername}://."
     )

@@ -1,5 +1,6 @@
-"""SQL Server and Azure SQL: `bulk_copy` into a staging table, under `sp_getapplock`."""
+"""SQL Server and Azure SQL, whichever the driver: a staged bulk load under `sp_getapplock`."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,48 +10,68 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql
 
 from crime_weather.lib.errors import DataError, TransientError
-from crime_weather.lib.frames import to_array
 from crime_weather.lib.schema import DATE, ROW, SOURCE, TEXT, TIME, TIMESTAMP, Traits
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.warehouse import sql_server_login
-from crime_weather.lib.warehouse.backend import LOCK_NAME, Backend, SqlType
+from crime_weather.lib.warehouse.backend import LOCK_NAME, Backend, SqlType, is_this_machine
 from crime_weather.lib.warehouse.sql_server_query import check_changes
 from crime_weather.lib.wording import excerpt
 
-ROWS_PER_CALL = 20_000
+AZURE = ".database.windows.net"
+LOGIN_SECONDS, STATEMENT_SECONDS = 30, 3600
+# Beyond this there is only NVARCHAR(max).
+LONGEST_NVARCHAR = 4000
 # The generic types can come out as DATETIME.
 _TYPES: dict[pa.DataType, SqlType] = {
     DATE: mssql.DATE(),
     TIME: mssql.TIME(0),
     TIMESTAMP: mssql.DATETIME2(0),
 }
-_TO_THE_SECOND = {TIME: pa.time32("s"), TIMESTAMP: pa.timestamp("s")}
+# ODBC would take a row count from inside the procedure for the answer.
 _TAKE_LOCK = sa.text(
-    "DECLARE @granted int; EXEC @granted = sp_getapplock @Resource = :name, "
-    "@LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = :wait; SELECT @granted"
+    "SET NOCOUNT ON; DECLARE @granted int; EXEC @granted = sp_getapplock @Resource = :name, "
+    "@LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = :wait; "
+    "SET NOCOUNT OFF; SELECT @granted"
 )
 
 
 class SqlServer(Backend):
-    errors = sql_server_login.ERRORS
+    """All but the login and the bulk copy, which are the driver's."""
+
     identity_test = (
         "COLUMN_DEFAULT IS NOT NULL OR COLUMNPROPERTY(OBJECT_ID(QUOTENAME(TABLE_SCHEMA) + '.' + "
         "QUOTENAME(TABLE_NAME)), COLUMN_NAME, 'IsIdentity') = 1"
     )
 
     def __init__(self, url: sa.URL, settings: Settings) -> None:
-        super().__init__(url.set(drivername="mssql+pymssql"), settings)
+        options = ["encryption", "trust_server_certificate"]
+        super().__init__(url.difference_update_query(options), settings)
+        encryption, trusts_any = (str(url.query.get(name, "")).lower() for name in options)
+        self.encryption = encryption or ("request" if is_this_machine(url) else "require")
+        if self.encryption not in ("off", "request", "require", "strict"):
+            raise DataError("In CW_DATABASE_URL, encryption must be off, request or require.")
+        self.trusts_any = trusts_any in ("1", "yes", "true")
+        self.verifies = self.encryption in ("require", "strict") and not self.trusts_any
+        self.is_azure = (url.host or "").lower().endswith(AZURE)
+        if self.is_azure and not url.database:
+            raise DataError("Azure SQL needs the database's name at the end of CW_DATABASE_URL.")
 
-    def connect(self) -> sa.Connection:
-        return sql_server_login.connect(self.url, self.settings)
+    @abstractmethod
+    def bulk_copy(
+        self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]
+    ) -> None:
+        """Send batches that have just the table's columns, in its order."""
+
+    def log_in(self, url: sa.URL, **driver_options: Any) -> sa.Connection:
+        # No pool: an idle session would keep a serverless database from pausing.
+        engine = sa.create_engine(
+            url, poolclass=sa.NullPool, connect_args=driver_options, supports_comments=True
+        )
+        return engine.connect()
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         if query:
             check_changes(query)
         return self.connect()
-
-    def explain(self, error: BaseException) -> DataError:
-        return sql_server_login.explain(error)
 
     def lock(self, connection: sa.Connection) -> None:
         wait = round(self.settings.lock_wait_seconds * 1000)
@@ -61,44 +82,26 @@ class SqlServer(Backend):
 
     def sql_type(self, column: Traits) -> SqlType:
         if column.type == TEXT:
-            return mssql.NVARCHAR(column.length)
+            fits = (column.length or 0) <= LONGEST_NVARCHAR
+            return mssql.NVARCHAR(column.length if fits else None)
         return _TYPES[column.type] if column.type in _TYPES else super().sql_type(column)
 
     def prepare(
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
     ) -> Callable[[], object]:
-        """The slow part goes to a temporary table, so that readers wait only for the copy."""
+        """The slow part goes to a staging table, so that readers wait only for the copy."""
         staging = self.stage(connection, table, batches, rows)
         return lambda: connection.execute(
             table.insert().from_select(table.c.keys(), staging.select())
         )
 
-    def temporary_table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
-        return sa.Table(f"#{name}", sa.MetaData(), *columns)
-
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
-        driver: Any = connection.connection.driver_connection
-        for batch in batches:
-            _check_long_text(batch, table)
-            for start in range(0, len(batch), ROWS_PER_CALL):
-                piece = batch.slice(start, ROWS_PER_CALL)
-                columns = (_plain_values(to_array(piece[name])) for name in table.c.keys())  # noqa: SIM118
-                try:
-                    rows = zip(*columns, strict=True)
-                    driver.bulk_copy(table.name, rows, batch_size=ROWS_PER_CALL + 1, tablock=True)
-                except self.errors:
-                    # After a fault in mid-stream, the connection cannot even roll back.
-                    connection.invalidate()
-                    raise
+        def checked() -> Iterator[pa.Table]:
+            for batch in batches:
+                _check_long_text(batch, table)
+                yield batch.select(table.c.keys())
 
-
-def _plain_values(column: pa.Array) -> list[Any]:
-    """`bulk_copy` fails on dates and times, and on decimals that print with an exponent."""
-    if column.type in _TO_THE_SECOND:
-        column = column.cast(_TO_THE_SECOND[column.type])
-    if pa.types.is_temporal(column.type) or pa.types.is_decimal(column.type):
-        column = column.cast(TEXT)
-    return column.to_pylist()
+        self.bulk_copy(connection, table, checked())
 
 
 def _check_long_text(batch: pa.Table, table: sa.Table) -> None:

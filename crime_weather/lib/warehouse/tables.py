@@ -87,7 +87,8 @@ class LiveTable:
 
     def _comment(self) -> str:
         inspector = sa.inspect(self._connection)
-        return inspector.get_table_comment(self.table.name, self.table.schema)["text"] or ""
+        # As plain text: a quoted name is not found where the server spells it in another case.
+        return inspector.get_table_comment(str(self.table.name), self.table.schema)["text"] or ""
 
     def _create(self) -> None:
         if not self._connection.scalar(_SCHEMAS, {"schema": self.table.schema}):
