@@ -10,6 +10,13 @@ compute_logs:
 run_queue:
   dequeue_interval_seconds: 1
 
+# Ends runs that never start or never finish being cancelled. `crime-weather ui` ends dead ones.
+run_monitoring:
+  enabled: true
+  poll_interval_seconds: 30
+
 retention:
+  schedule:
+    purge_after_days: 90
   sensor:
     purge_after_days: 7
