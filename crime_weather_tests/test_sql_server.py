@@ -14,7 +14,7 @@ from azure.identity import CredentialUnavailableError
 from crime_weather.flows.customers.schema import ATTRIBUTES
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse import sql_server, sql_server_microsoft
-from crime_weather.lib.warehouse.connection import Warehouse
+from crime_weather.lib.warehouse.connection import Database
 from crime_weather_tests.rows import crime, crimes
 from crime_weather_tests.servers import script_dom, sql_server_stub, unavailable
 from crime_weather_tests.servers.sql_server_stub import HANG_UP, LOSE_A_ROW
@@ -159,7 +159,7 @@ def test_required_encryption_verifies_the_certificate(
 
 def test_any_host_but_this_machine_requires_encryption():
     def backend(url):
-        return Warehouse(Settings(database_url=url)).backend
+        return Database(Settings(database_url=url)).backend
 
     azure = backend("mssql://me:x@lab.database.windows.net/db")
     assert (azure.login_url.username, azure.encryption, azure.verifies) == (
@@ -211,7 +211,7 @@ def test_a_wrong_database_is_not_blamed_on_the_password(project, either):
 @pytest.mark.parametrize("query", ["@@version", "system_views", "isolation_level", "max support"])
 def test_a_connection_dropped_during_the_first_queries_is_retried(project, either, query):
     either.inject(query, HANG_UP)
-    warehouse = Warehouse(Settings(database_url=either.url, retry_wait_seconds=0))
+    warehouse = Database(Settings(database_url=either.url, retry_wait_seconds=0))
     assert warehouse.transact(lambda connection: connection.scalar(sa.select(7))) == 7
     assert either.requests.count("-- login") == 2
 
@@ -262,7 +262,7 @@ def on_entra(project, monkeypatch):
 
 
 def test_the_token_reaches_the_login_and_the_bulk_copy(project, on_entra):
-    assert project.publish(crimes(2)).published.rows_written == 2
+    assert project.publish(crimes(2)).rows_written == 2
     requests, token = on_entra.requests, f"-- token {sql_server_stub.TOKEN}"
     assert requests.count(token) == requests.count("-- login")
     bulk_copys_login = next(n for n, r in enumerate(requests) if "sp_tablecollations" in r) - 1

@@ -51,6 +51,7 @@ class SqlServer(Backend):
             raise DataError("In CW_DATABASE_URL, encryption must be off, request or require.")
         self.trusts_any = trusts_any in ("1", "yes", "true")
         self.verifies = self.encryption in ("require", "strict") and not self.trusts_any
+        self._engine: sa.Engine | None = None
         self.is_azure = (url.host or "").lower().endswith(AZURE)
         if self.is_azure and not url.database:
             raise DataError("Azure SQL needs the database's name at the end of CW_DATABASE_URL.")
@@ -62,11 +63,12 @@ class SqlServer(Backend):
         """Send batches that have just the table's columns, in its order."""
 
     def log_in(self, url: sa.URL, **driver_options: Any) -> sa.Connection:
-        # No pool: an idle session would keep a serverless database from pausing.
-        engine = sa.create_engine(
+        # No pool: an idle session would keep a serverless database from pausing. And no probe for
+        # comments, which SQLAlchemy would take a lost connection as the answer to.
+        self._engine = self._engine or sa.create_engine(
             url, poolclass=sa.NullPool, connect_args=driver_options, supports_comments=True
         )
-        return engine.connect()
+        return self._engine.connect()
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         if query:

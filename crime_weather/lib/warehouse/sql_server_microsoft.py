@@ -163,7 +163,13 @@ def _gathered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
     for batch in batches:
         waiting.append(batch)
         if sum(map(len, waiting)) >= ROWS_PER_CALL:
-            yield pa.concat_tables(waiting, promote_options="permissive")
+            yield _joined(waiting)
             waiting = []
     if any(map(len, waiting)):
-        yield pa.concat_tables(waiting, promote_options="permissive")
+        yield _joined(waiting)
+
+
+def _joined(batches: list[pa.Table]) -> pa.Table:
+    """Copy the rows into new buffers. The driver fails on a file's, which are less aligned."""
+    rows = pa.concat_tables(batches, promote_options="permissive")
+    return pa.table([pa.concat_arrays(c.chunks) for c in rows.columns], names=rows.column_names)
