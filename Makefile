@@ -29,6 +29,8 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.run $(BENCH)
 
 $(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else \
+	"Python 3.11 to 3.14 is needed. Name one, as in: make run PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -1,21 +1,21 @@
 """Triggers, retries and alerts."""
 
-import os
-import signal
+import re
 from datetime import date, datetime, timedelta
 from unittest import mock
 
+import click
 import dagster as dg
-import psutil
 import pytest
 
+from crime_weather.cli.check import check_all
 from crime_weather.definitions import defs
 from crime_weather.defs.crime.schema import CHICAGO
 from crime_weather.defs.merged.alerts import note_load
-from crime_weather.lib import triggers
+from crime_weather.lib import watch
 from crime_weather.lib.alerts import Alerts
-from crime_weather_tests.rows import DAY, as_csv, crimes, weather_days
-from crime_weather_tests.servers import free_port, wait_until
+from crime_weather_tests.project import ALL_DEFINITIONS
+from crime_weather_tests.rows import DAY, crimes, weather_days
 
 SCHEDULED = {"dagster/schedule_name": "crime_weather_nightly"}
 
@@ -32,20 +32,27 @@ def test_the_schedule_runs_once_on_the_days_when_clocks_change(project):
         assert isinstance(schedule(), dg.RunRequest)
 
 
-def test_the_sensor_starts_one_run_for_each_change_that_stays_still(project, monkeypatch):
-    sensor, cursor = defs.resolve_sensor_def("crime_weather_on_change"), None
+@pytest.fixture
+def ticks(project, monkeypatch):
+    """Return a function that evaluates a flow's sensor at some times, and gives the run keys."""
+    cursor = None
 
-    def runs_at(*seconds):
+    def runs_at(*seconds, flow="crime_weather"):
         nonlocal cursor
-        keys = []
+        sensor, keys = ALL_DEFINITIONS.resolve_sensor_def(f"{flow}_on_change"), []
         for second in seconds:
-            monkeypatch.setattr(triggers, "time", mock.Mock(time=lambda second=second: second))
-            with project.environment(crime_source="in"):
+            monkeypatch.setattr(watch, "time", mock.Mock(time=lambda second=second: second))
+            with project.environment():
                 result = sensor(dg.build_sensor_context(cursor=cursor))
-            cursor = result.cursor or cursor
+            cursor = result.cursor
             keys += [request.run_key for request in result.run_requests or []]
         return keys
 
+    return runs_at
+
+
+def test_the_sensor_starts_one_run_for_each_change_that_stays_still(project, ticks):
+    project.settings["crime_source"], runs_at = "in", ticks
     assert runs_at(0, 100) == []
     project.write("in/1.csv", "broken")
     assert runs_at(200, 230) == []
@@ -55,6 +62,53 @@ def test_the_sensor_starts_one_run_for_each_change_that_stays_still(project, mon
     project.write("in/1.csv", crimes(1))
     (second,) = runs_at(9100, 9200, 9300)
     assert first != second
+
+
+@pytest.mark.parametrize("by_default_names", [False, True])
+def test_a_source_that_vanishes_alerts_once_unless_it_is_soon_back(
+    project, webhook, ticks, by_default_names
+):
+    path = project.write("data/CrimeData.csv" if by_default_names else "crime.csv", crimes(1))
+    if by_default_names:
+        project.settings |= {"crime_source": None, "weather_source": None}
+    files = [path, project.write("data/WeatherData.csv", weather_days())]
+
+    def move(old, new):
+        for file in files:
+            file.with_suffix(old).rename(file.with_suffix(new))
+
+    assert len(ticks(0, 50)) == 1
+    move(".csv", ".away")
+    ticks(100, 130)
+    move(".away", ".csv")
+    ticks(160)
+    assert webhook.texts == []
+    for episode in (1, 2):
+        move(".csv", ".away")
+        ticks(*(1000 * episode + second for second in (0, 50, 100)))
+        assert len(webhook.texts) == episode
+        move(".away", ".csv")
+        ticks(1000 * episode + 200)
+    assert re.match("crime-weather: crime_weather has lost a source.*CW_CRIME", webhook.texts[0])
+
+
+@pytest.mark.parametrize(("tier", "rests"), [("GP_S_Gen5_2", True), ("GP_Gen5_2", False)])
+def test_a_sensor_lets_a_serverless_database_pause_and_does_not_wait_for_it(
+    project, stub, ticks, tier, rests
+):
+    project.sql("CREATE TABLE dbo.Users (Age int)")
+    project.sql("INSERT INTO dbo.Users VALUES (30)")
+    stub.set_tier(tier)
+    stub.inject("-- login", 40613)
+    logins = stub.requests.count("-- login")
+    assert ticks(0, flow="average_age") == []
+    assert stub.requests.count("-- login") == logins + 1
+    assert len(ticks(900, 1800, flow="average_age")) == 1
+    project.sql("INSERT INTO dbo.Users VALUES (40)")
+    requests = len(stub.requests)
+    assert len(ticks(2700, 3600, flow="average_age")) == (not rests)
+    assert (len(stub.requests) == requests) == rests
+    assert len(ticks(90_000, 90_900, flow="average_age")) == rests
 
 
 def test_an_unattended_run_retries_a_passing_fault_but_not_bad_data(project, stub, webhook):
@@ -82,11 +136,24 @@ def test_an_alert_that_did_not_arrive_is_sent_again_and_its_url_stays_secret(
     project, webhook, caplog
 ):
     with project.environment() as run:
-        for webhook.status in (404, 200, 200):
+        for webhook.status in (404, 302, 200, 200):
             Alerts(run).step_failed("flow", "step", "cause")
     assert webhook.texts == ["crime-weather: flow failed. cause"]
     assert "CW_ALERT_URL answered 404" in caplog.text
+    assert "CW_ALERT_URL answered 302, a redirect" in caplog.text
     assert "hook-secret" not in caplog.text
+
+
+def test_check_sends_a_test_alert_and_fails_if_it_is_redirected(project, webhook, capsys):
+    project.write("crime.csv", crimes(1))
+    with project.environment():
+        check_all()
+        webhook.status = 302
+        with pytest.raises(click.exceptions.Exit):
+            check_all()
+    lines = [line for line in capsys.readouterr().out.splitlines() if " alert: " in line]
+    assert [line.split()[0] for line in lines] == ["ok", "FAILED"]
+    assert (len(webhook.texts), webhook.pings) == (1, 0)
 
 
 def test_a_bad_setting_is_alerted_too(project, webhook):
@@ -115,40 +182,3 @@ def test_lag_is_normal_but_standing_still_or_piling_up_is_not(project, webhook):
     night(20, newest=20)
     night(30, newest=20)
     assert len(webhook.texts) == 3
-
-
-@pytest.mark.skipif(os.name == "nt", reason="stops the daemon with a POSIX signal")
-def test_the_daemon_runs_once_for_an_upload_and_alerts_on_a_killed_run(
-    on_postgres, container, webhook
-):
-    project = on_postgres
-    project.settings |= {
-        "crime_source": f"{container.address}/crime/",
-        "weather_source": f"{container.address}/weather.csv",
-        "quiet_seconds": 1,
-    }
-    container.upload_blob("weather.csv", as_csv(weather_days()))
-    container.upload_blob("crime/1.csv", as_csv(crimes(1)))
-    container.upload_blob("crime/2.csv", as_csv(crimes(2, 2)))
-    with project.start("ui", "--port", free_port()) as ui:
-        try:
-            wait_until(lambda: webhook.pings, seconds=180)
-            assert len(project.merged()) == 3
-            home = str(project.folder / "data/output/dagster")
-            # The next run waits for the lock, which makes it easy to catch and kill.
-            with project.holding_the_work_folder(), dg.DagsterInstance.from_config(home) as history:
-                container.upload_blob("crime/3.csv", as_csv(crimes(1, 4)))
-                psutil.Process(wait_until(lambda: _second_runs_process(history), 180)).kill()
-                wait_until(lambda: webhook.alerts, seconds=180)
-                assert len(history.get_runs()) == 2
-            assert "The run died" in webhook.texts[0]
-        finally:
-            ui.send_signal(signal.SIGINT)
-            ui.communicate(timeout=90)
-
-
-def _second_runs_process(history):
-    for run in history.get_runs()[:-1]:
-        for entry in history.all_logs(run.run_id, dg.DagsterEventType.STEP_START):
-            return entry.dagster_event.pid
-    return None

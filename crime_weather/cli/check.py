@@ -12,6 +12,7 @@ from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
 from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
 from crime_weather.defs.weather.assets import WEATHER_SOURCE
 from crime_weather.defs.weather.schema import WEATHER, WEATHER_READINGS
+from crime_weather.lib.alerts import Alerts
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers.limits import MB
 from crime_weather.lib.run_settings import RunSettings
@@ -32,6 +33,8 @@ def check_all() -> None:
     # Each trial needs those before it to have passed.
     database = trials(sources.database, [MERGED, MERGED_ISSUES, WEATHER, DAILY, EFFECTS, FORECAST])
     passed.append(all(_report(name, trial) for name, trial in database))
+    if (alerts := Alerts(sources.run)).is_set_up:
+        passed.append(_report("alert", partial(_send_test_alert, alerts)))
     if not all(passed):
         raise click.exceptions.Exit(1)
 
@@ -43,6 +46,11 @@ def _report(name: str, trial: Callable[[], str]) -> bool:
         click.echo(f"FAILED  {name}: {stop}")
         return False
     return True
+
+
+def _send_test_alert(alerts: Alerts) -> str:
+    alerts.send("This is a test from `crime-weather check`. Nothing is wrong.")
+    return "CW_ALERT_URL accepted a test alert. See that it shows in your channel"
 
 
 def _read_headers(sources: Sources, source: Source, schema: Schema) -> str:

@@ -2,7 +2,9 @@
 
 import html
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +19,8 @@ from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.settings import Settings
 
 TIMEOUT_SECONDS = 10
+# In place of a step, for what a sensor finds.
+SOURCES = "(sources)"
 
 
 class Alerts:
@@ -35,23 +39,36 @@ class Alerts:
             finding = f"{headline or f'{flow} failed.'} {cause}"
             self.episode(f"failure-{flow}-{step}", finding, same_as=gist)
 
+    def sources_found(self, flow: str) -> None:
+        self.episode(f"failure-{flow}-{SOURCES}", None)
+
     def step_succeeded(self, flow: str, step: str) -> None:
         for ended in (step, ""):
             self.episode(f"failure-{flow}-{ended}", None)
 
     def heartbeat(self) -> None:
-        self._call("CW_HEARTBEAT_URL", self._settings.heartbeat_url)
+        if url := self._settings.heartbeat_url:
+            _succeeds(partial(_call, "CW_HEARTBEAT_URL", url))
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self._settings.alert_url)
+
+    def send(self, text: str) -> None:
+        """Send one message, or stop with the reason why it did not arrive."""
+        if url := self._settings.alert_url:
+            _call("CW_ALERT_URL", url, _message(f"crime-weather: {text}", url.get_secret_value()))
 
     def episode(self, topic: str, finding: str | None, same_as: str = "open") -> None:
         """Tell of a finding once. With none, end the episode."""
         if not finding:
             with suppress(OSError):
                 (self._folder / topic).unlink()
-        elif self.recall(topic) != same_as and (url := self._settings.alert_url):
-            message = _message(f"crime-weather: {finding}", url.get_secret_value())
-            # An alert that did not arrive stays due.
-            if self._call("CW_ALERT_URL", url, message):
-                self.note(topic, same_as)
+            return
+        # An alert that did not arrive stays due.
+        is_due = self.is_set_up and self.recall(topic) != same_as
+        if is_due and _succeeds(partial(self.send, finding)):
+            self.note(topic, same_as)
 
     def recall(self, name: str) -> str:
         with suppress(OSError):
@@ -63,34 +80,41 @@ class Alerts:
         with suppress(OSError):
             write_atomically(self._folder / name, text)
 
-    def _call(self, variable: str, url: SecretStr | None, body: Any = None) -> bool:
-        """Call a webhook. It never fails the run or shows the URL, which is the credential."""
 
-        def attempt() -> None:
-            assert url
-            try:
-                status = requests.request(
-                    "POST" if body else "GET",
-                    url.get_secret_value(),
-                    json=body,
-                    timeout=TIMEOUT_SECONDS,
-                ).status_code
-            except requests.RequestException as error:
-                raise TransientError(
-                    f"{variable} cannot be reached ({type(error).__name__}).", 2
-                ) from None
-            if status >= 300:
-                kind = TransientError if is_transient_status(status) else DataError
-                raise kind(f"{variable} answered {status}.")
+def _call(variable: str, url: SecretStr, body: Any = None) -> None:
+    """Call a webhook. No error shows the URL, which is the credential."""
 
-        if not url:
-            return False
+    def attempt() -> None:
         try:
-            with_retries(attempt, first_wait_seconds=1)
-        except DataError as stop:
-            log.warning(str(stop))
-            return False
-        return True
+            # Slack redirects a wrong URL to a page that answers 200.
+            status = requests.request(
+                "POST" if body else "GET",
+                url.get_secret_value(),
+                json=body,
+                timeout=TIMEOUT_SECONDS,
+                allow_redirects=not body,
+            ).status_code
+        except requests.RequestException as error:
+            raise TransientError(
+                f"{variable} cannot be reached ({type(error).__name__}).", 2
+            ) from None
+        if is_transient_status(status):
+            raise TransientError(f"{variable} answered {status}.")
+        if status >= 300:
+            redirect = ", a redirect" if status < 400 else ""
+            raise DataError(f"{variable} answered {status}{redirect}. Copy the URL again, whole.")
+
+    with_retries(attempt, first_wait_seconds=1)
+
+
+def _succeeds(call: Callable[[], None]) -> bool:
+    """Make a call that must never fail the run."""
+    try:
+        call()
+    except DataError as stop:
+        log.warning(str(stop))
+        return False
+    return True
 
 
 def _message(text: str, url: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import dagster as dg
 
@@ -11,6 +12,7 @@ from crime_weather.lib.flow import Flow
 from crime_weather.lib.specs import IO_MANAGER_KEY, STORAGE
 
 INTERRUPTED = "The run was interrupted."
+_CANCELLED = "A load that was under way has been undone."
 
 
 def hooks_for(flow: Flow, asset: dg.AssetsDefinition) -> set[dg.HookDefinition]:
@@ -43,11 +45,16 @@ def alert_if_interrupted(context: dg.InitResourceContext, flows: Sequence[Flow])
     """Alert about a step that was cancelled or terminated, for which Dagster runs no hook."""
     if not (context.run and context.instance):
         return
-    for entry in context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_FAILURE):
-        if entry.dagster_event and was_interrupted(entry.dagster_event):
-            for flow in flows:
-                if entry.step_key in [asset.op.name for asset in flow.assets]:
-                    Alerts(context.resources.workspace).step_failed(flow.name, "", INTERRUPTED)
+    logs = partial(context.instance.all_logs, context.run.run_id)
+    failures = (entry.get_dagster_event() for entry in logs(dg.DagsterEventType.STEP_FAILURE))
+    steps = {failure.step_key for failure in failures if was_interrupted(failure)}
+    for flow in flows:
+        if any(asset.op.name in steps for asset in flow.assets):
+            alerts = Alerts(context.resources.workspace)
+            if logs(dg.DagsterEventType.RUN_CANCELING):
+                alerts.step_failed(flow.name, "", _CANCELLED, f"{flow.name} was cancelled.")
+            else:
+                alerts.step_failed(flow.name, "", INTERRUPTED)
 
 
 def was_interrupted(failure: dg.DagsterEvent) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import dagster as dg
@@ -17,6 +18,8 @@ LONGEST_WAIT_SECONDS = 60
 # Nobody is there to start an unattended run again, so its step waits some minutes and does.
 UNATTENDED_RETRIES = 2
 
+_tries_once = ContextVar("tries_once", default=False)
+
 
 def is_transient_status(status: int) -> bool:
     """Tell whether an HTTP status says that the same request may succeed later."""
@@ -25,6 +28,8 @@ def is_transient_status(status: int) -> bool:
 
 def with_retries(work: Callable[[], T], first_wait_seconds: float) -> T:
     """Do the work, waiting twice as long after each of the tries that its error is worth."""
+    if _tries_once.get():
+        return work()
     doubling = wait_exponential(first_wait_seconds)
     return Retrying(
         retry=retry_if_exception_type(TransientError),
@@ -37,6 +42,16 @@ def with_retries(work: Callable[[], T], first_wait_seconds: float) -> T:
         ),
         reraise=True,
     )(work)
+
+
+@contextmanager
+def without_retries() -> Iterator[None]:
+    """Give up at the first fault, for work that has little time and will soon be done again."""
+    token = _tries_once.set(True)
+    try:
+        yield
+    finally:
+        _tries_once.reset(token)
 
 
 @contextmanager

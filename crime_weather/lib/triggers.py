@@ -1,30 +1,22 @@
 """The schedule and the sensors, in place of Data Factory's triggers."""
 
-import time
 from zoneinfo import ZoneInfo
 
 import dagster as dg
-from pydantic import BaseModel
 
 from crime_weather.lib.alerts import Alerts
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.flow import FLOW_TAG, Flow
+from crime_weather.lib.hooks import was_interrupted
 from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.sources.resource import Sources
-from crime_weather.lib.versions import digest
+from crime_weather.lib.watch import ON_SAMPLE, Watch
 from crime_weather.lib.work_folder import WorkFolder
 
 # Clocks change between one and three, so this time comes exactly once on every day.
 NIGHTLY = "30 4 * * *"
-_ON_SAMPLE = "No source is set, and the made-up sample needs no runs of its own."
-
-
-class Watch(BaseModel):
-    """The sensor's cursor."""
-
-    state: str = ""
-    since: float = 0
-    started: bool = False
+# Its value is the dead run that this one is in place of.
+REPEAT_TAG = "crime_weather/repeats"
 
 
 def nightly_schedule(flow: Flow, zone: ZoneInfo) -> dg.ScheduleDefinition:
@@ -39,7 +31,7 @@ def nightly_schedule(flow: Flow, zone: ZoneInfo) -> dg.ScheduleDefinition:
     def nightly() -> dg.RunRequest | dg.SkipReason:
         try:
             if any(map(_sources(flow, zone).uses_sample, flow.sources)):
-                return dg.SkipReason(_ON_SAMPLE)
+                return dg.SkipReason(ON_SAMPLE)
         except DataError:
             # A bad setting is for the run to report, which alerts.
             pass
@@ -54,36 +46,24 @@ def change_sensor(flow: Flow, zone: ZoneInfo) -> dg.SensorDefinition:
         job_name=flow.job_name,
         minimum_interval_seconds=flow.poll_seconds,
         default_status=dg.DefaultSensorStatus("RUNNING" if flow.starts_on else "STOPPED"),
-        description="Starts one run when the sources have changed and then stayed still.",
+        description="Starts one run when the sources have changed and stayed still, or a run died.",
     )
     def on_change(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         watch = Watch.model_validate_json(context.cursor or "{}")
-        sources = _sources(flow, zone)
-        try:
-            if any(map(sources.uses_sample, flow.sources)):
-                return dg.SensorResult(skip_reason=_ON_SAMPLE)
-            watched = [each for each in flow.sources if sources.connector(each).is_watchable]
-            if not watched:
-                return dg.SensorResult(skip_reason="Feeds are fetched by the nightly schedule.")
-            state = digest([sources.listing(source).files for source in watched])
-        except DataError as stop:
-            return dg.SensorResult(skip_reason=str(stop))
-        if state != watch.state:
-            watch = Watch(state=state, since=time.time())
-        # A run that fails is not asked for again: a corrected file is a new change.
-        if watch.started:
-            return dg.SensorResult(skip_reason="Nothing has changed since the last run.")
-        if time.time() - watch.since < sources.run.settings.quiet_seconds:
-            waiting = "A source has changed. Waiting for it to stay still."
-            return dg.SensorResult(skip_reason=waiting, cursor=watch.model_dump_json())
-        watch.started = True
-        request = dg.RunRequest(run_key=f"{watch.state}-{watch.since}")
-        return dg.SensorResult([request], cursor=watch.model_dump_json())
+        if (dead := _run_to_repeat(context, flow)) and dead != watch.repeated:
+            watch.repeated = dead
+            outcome: dg.RunRequest | str = dg.RunRequest(f"after-{dead}", tags={REPEAT_TAG: dead})
+        else:
+            outcome = watch.look(flow, _sources(flow, zone))
+        if isinstance(outcome, str):
+            return dg.SensorResult(skip_reason=outcome, cursor=watch.model_dump_json())
+        return dg.SensorResult([outcome], cursor=watch.model_dump_json())
 
     return on_change
 
 
 @dg.run_failure_sensor(
+    minimum_interval_seconds=15,
     monitor_all_code_locations=True,
     default_status=dg.DefaultSensorStatus.RUNNING,
     description="Alerts when a run was killed or could not start.",
@@ -93,6 +73,23 @@ def alert_on_dead_run(context: dg.RunFailureSensorContext) -> None:
     if flow and not context.get_step_failure_events():
         cause = "The run died or could not start. See the Dagster UI."
         Alerts(RunSettings()).step_failed(flow, "", cause)
+
+
+def _run_to_repeat(context: dg.SensorEvaluationContext, flow: Flow) -> str | None:
+    """Return the ID of the flow's latest run, if that was cut short and nobody meant it to be."""
+    try:
+        instance = context.instance
+    except dg.DagsterInvariantViolationError:
+        # As when someone tests the sensor with `build_sensor_context()`.
+        return None
+    for run in instance.get_runs(dg.RunsFilter(job_name=flow.job_name), limit=1):
+        # A command may have had other settings. And a run that dies twice will keep dying.
+        is_ours = run.remote_job_origin and REPEAT_TAG not in run.tags
+        if is_ours and run.status == dg.DagsterRunStatus.FAILURE:
+            failures = instance.all_logs(run.run_id, dg.DagsterEventType.STEP_FAILURE)
+            if all(was_interrupted(entry.get_dagster_event()) for entry in failures):
+                return run.run_id
+    return None
 
 
 def _sources(flow: Flow, zone: ZoneInfo) -> Sources:

@@ -126,6 +126,9 @@ class Session(socketserver.BaseRequestHandler):
         for pattern, answer in _CANNED.items():
             if re.match(pattern, text):
                 return query("SELECT ?", [answer])
+        if "'ServiceObjective'" in text:
+            tier = self.server.folder / "tier"
+            return query("SELECT ?::text", [tier.read_text() if tier.exists() else None])
         if match := re.match(r"(BEGIN|COMMIT|ROLLBACK) TRAN", text):
             self.transact(match[1])
         elif match := re.search(r"sp_getapplock.*@LockTimeout = (\d+)", text):
@@ -216,6 +219,9 @@ class Stub:
     def redirect(self, host, port):
         """Send each login on to another server, as Azure SQL does with clients inside Azure."""
         (self._folder / "redirect").write_text(json.dumps([host, port]))
+
+    def set_tier(self, name):
+        (self._folder / "tier").write_text(name)
 
     def inject(self, pattern, fault, times=1):
         for number in range(times):

@@ -70,10 +70,12 @@ class Webhook:
 
     def __call__(self, request):
         body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
+        if request.path == "/sign-in":
+            return request.reply(200, b"<html>")
         if self.status == 200 and body:
             self.alerts.append(json.loads(body))
         self.pings += not body
-        request.reply(self.status)
+        return request.reply(self.status, headers={"Location": "/sign-in"})
 
     @property
     def texts(self):

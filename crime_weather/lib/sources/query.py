@@ -37,6 +37,9 @@ class TableSource(Source):
         find = self.connect(run, database).find_table
         return database().backend.exists and bool(database().read(find))
 
+    def is_woken_by_a_look(self, database: Callable[[], Database]) -> bool:
+        return database().pauses_when_idle()
+
     def connect(self, run: RunSettings, database: Callable[[], Database]) -> "QueryConnector":
         table, query = run.given(self.name) or self.default, run.given(self.query_setting)
         return QueryConnector(database(), self, table, query)

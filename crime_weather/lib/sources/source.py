@@ -67,6 +67,10 @@ class Source:
     def is_set(self, run: RunSettings, database: "Callable[[], Database]") -> bool:
         return bool(run.given(self.name)) or Path(self.default).exists()
 
+    def is_woken_by_a_look(self, database: "Callable[[], Database]") -> bool:
+        """Tell whether looking at it often would keep a serverless database from pausing."""
+        return False
+
     def connect(self, run: RunSettings, database: "Callable[[], Database]") -> Connector:
         address = str(run.given(self.name) or self.default)
         # Not quoted in the message, since such an address tends to hold a SAS.

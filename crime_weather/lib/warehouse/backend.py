@@ -59,6 +59,10 @@ class Backend(ABC):
         """False only for a database that connecting would create."""
         return True
 
+    def pauses_when_idle(self) -> bool:
+        """Tell whether the database stops costing money while nobody is connected."""
+        return False
+
     def connect(self) -> sa.Connection:
         return sa.create_engine(self.url, poolclass=sa.NullPool).connect()
 

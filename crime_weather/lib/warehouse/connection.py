@@ -29,6 +29,9 @@ class Database:
     def is_default(self) -> bool:
         return self.backend.url == _backend(DEFAULT_DATABASE_URL, self.settings).url
 
+    def pauses_when_idle(self) -> bool:
+        return self._with_retries(self.backend.pauses_when_idle)
+
     def transact(self, work: Callable[[sa.Connection], T], commit: bool = True) -> T:
         """Do the work under the lock, all or nothing, and anew after a transient error."""
         if self._open:

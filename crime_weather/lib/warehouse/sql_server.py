@@ -32,6 +32,7 @@ _TAKE_LOCK = sa.text(
     "@LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = :wait; "
     "SET NOCOUNT OFF; SELECT @granted"
 )
+_TIER = sa.text("SELECT CAST(DATABASEPROPERTYEX(DB_NAME(), 'ServiceObjective') AS NVARCHAR(128))")
 
 
 class SqlServer(Backend):
@@ -74,6 +75,11 @@ class SqlServer(Backend):
         if query:
             check_changes(query)
         return self.connect()
+
+    def pauses_when_idle(self) -> bool:
+        with self.connect() as connection:
+            # A serverless tier is named like GP_S_Gen5_2.
+            return "_S_" in (connection.scalar(_TIER) or "")
 
     def lock(self, connection: sa.Connection) -> None:
         wait = round(self.settings.lock_wait_seconds * 1000)
