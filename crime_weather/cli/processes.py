@@ -1,4 +1,4 @@
-"""Runs Python modules in processes that end when this one does, even if it is killed."""
+"""Run Python modules in processes that end when this one does, even if it is killed."""
 
 import multiprocessing
 import runpy

@@ -1,4 +1,4 @@
-"""Keeps Dagster's run history true and small. Dagster does neither for runs on one machine."""
+"""Keep Dagster's run history true and small. Dagster does neither for runs on one machine."""
 
 from pathlib import Path
 

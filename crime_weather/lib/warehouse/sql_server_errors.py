@@ -1,4 +1,4 @@
-"""Tells SQL Server's passing faults from its lasting ones, and knows their remedies."""
+"""Tell SQL Server's passing faults from its lasting ones, and give their remedies."""
 
 from collections.abc import Set
 
