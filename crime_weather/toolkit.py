@@ -37,6 +37,7 @@ from crime_weather.lib.warehouse.catalog import (
     split_name,
 )
 from crime_weather.lib.warehouse.connection import Database
+from crime_weather.lib.warehouse.guard import value_losses
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
 from crime_weather.lib.warehouse.transaction import Change, Transaction
 from crime_weather.lib.warehouse.writes import write_frame
@@ -50,5 +51,5 @@ __all__ = [
     "is_blank", "live_columns", "log", "parse_bigint", "parse_code", "parse_key", "parse_moments",
     "per_distinct", "row_hashes", "some_of", "split_name", "sql_table", "stage_rows",
     "table_traits", "to_array", "to_frame", "to_mask", "to_series", "to_table", "unless_blank",
-    "validated", "write_frame", "write_part",
+    "validated", "value_losses", "write_frame", "write_part",
 ]  # fmt: skip

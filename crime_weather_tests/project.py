@@ -12,9 +12,11 @@ from uuid import uuid4
 import dagster as dg
 import pytest
 import sqlalchemy as sa
+from click.testing import CliRunner
 
 from crime_weather import DataError, build_definitions
 from crime_weather.all_definitions import defs as ALL_DEFINITIONS  # noqa: N812
+from crime_weather.cli import commands
 from crime_weather.defs.crime.schema import CHICAGO
 from crime_weather.lib.definitions import launchpad_in
 from crime_weather.lib.run_settings import RunSettings
@@ -36,6 +38,8 @@ MAIN_ASSETS = [
     "crime_weather_merged",
 ]
 ALL_ASSETS = [*MAIN_ASSETS, "daily_crime_weather", "crime_forecast", "crime_weather_report"]
+CONTENT = ["CrimeWeatherMerged", "CrimeWeatherIssues", "Weather", "WeatherForecast"]
+RECORDS = ["CrimeWeatherChanges", "CrimeWeatherHeld", "CrimeWeatherLedger", "PipelineLoads"]
 # For a test that sets the date, the same graph with the run's settings replaced.
 _CURRENT = SimpleNamespace(run=None)
 _ON_A_DATE = build_definitions(
@@ -152,6 +156,15 @@ class Project:
         output, _ = process.communicate(timeout=300)
         return process.returncode, output
 
+    def invoke(self, *arguments, **settings):
+        """The same, in this process."""
+        try:
+            with self.environment(**settings):
+                result = CliRunner().invoke(commands, arguments, catch_exceptions=False)
+        except DataError as stop:
+            return 1, str(stop)
+        return result.exit_code, result.output
+
     def sql(self, statement):
         engine = sa.create_engine(self.settings["database_url"], poolclass=sa.NullPool)
         with engine.begin() as connection:
@@ -164,6 +177,10 @@ class Project:
     def table(self, name):
         """The rows, in an order that depends on their values alone."""
         return in_order(self.sql(f"SELECT * FROM {self.name(name)}"))
+
+    def tables(self, *names):
+        """Every table that a load of the merged table writes."""
+        return {name: self.table(name) for name in names or (*CONTENT, *RECORDS)}
 
     def loads(self, table="CrimeWeatherMerged"):
         return [load for load in self.table("PipelineLoads") if load["table_name"].endswith(table)]

@@ -10,23 +10,36 @@ RENAMED = {"CRIM SEXUAL ASSAULT": "CRIMINAL SEXUAL ASSAULT", "NON - CRIMINAL": "
 
 def expected(crime_path, weather_path, unit="C"):
     """The merged rows, and the count of rows under each outcome."""
-    with weather_path.open(encoding="utf-8-sig", newline="") as file:
-        weather = {date.fromisoformat(row["datetime"]): row for row in csv.DictReader(file)}
-    counts, latest = Counter(), {}
-    with crime_path.open(encoding="utf-8-sig", newline="") as file:
-        for record in csv.DictReader(file):
+    return merged([_records(crime_path)], _records(weather_path), unit)
+
+
+def merged(crime_files, readings, unit="C"):
+    """The same for records: a list of them for each crime file in order, and the weather's."""
+    weather = {date.fromisoformat(row["datetime"]): row for row in readings}
+    counts, latest, cases, with_id = Counter(), {}, {}, set()
+    for records in crime_files:
+        own_cases = {}
+        for record in records:
             counts["read"] += 1
-            crime = _clean(record)
-            if crime is None:
+            if (crime := _clean(record)) is None:
                 counts["rejected"] += 1
-                continue
-            rival = latest.get(crime["ID"])
-            counts["superseded"] += rival is not None
-            if rival is None or _updated(crime) >= _updated(rival):
-                latest[crime["ID"]] = crime
-    rows = [c | _weather(weather[c["Date"]], unit) for c in latest.values() if c["Date"] in weather]
-    counts.update(published=len(rows), unmatched=len(latest) - len(rows))
+            elif crime["ID"] is None:
+                own_cases.setdefault(crime["Case Number"], []).append(crime)
+            else:
+                with_id.add(crime["Case Number"])
+                if _updated(crime) >= _updated(latest.get(crime["ID"], crime)):
+                    latest[crime["ID"]] = crime
+        cases |= own_cases
+    current = [*latest.values(), *(c for case in cases.keys() - with_id for c in cases[case])]
+    rows = [c | _weather(weather[c["Date"]], unit) for c in current if c["Date"] in weather]
+    counts["superseded"] = counts["read"] - counts["rejected"] - len(current)
+    counts.update(published=len(rows), unmatched=len(current) - len(rows))
     return rows, counts
+
+
+def _records(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        yield from csv.DictReader(file)
 
 
 def _updated(crime):
@@ -38,7 +51,7 @@ def _clean(record):
         return None
     text = {name: value.strip() or None for name, value in record.items()}
     occurred = _moment(text["Date"])
-    if not (occurred and text["Primary Type"] and (text["ID"] or "").isdigit()):
+    if not (occurred and text["Primary Type"] and (text.get("ID", "0") or "").isdigit()):
         return None
     if not date(2001, 1, 1) <= occurred.date() <= date.today() + timedelta(days=1):
         return None
@@ -47,7 +60,7 @@ def _clean(record):
         latitude = longitude = None
     kind = text["Primary Type"].upper()
     return {
-        "ID": int(text["ID"]),
+        "ID": int(text["ID"]) if "ID" in text else None,
         "Case Number": text["Case Number"],
         "Date": occurred.date(),
         "Block": text["Block"],

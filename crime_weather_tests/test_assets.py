@@ -8,7 +8,8 @@ from crime_weather import build_definitions
 from crime_weather.definitions import defs
 from crime_weather.defs.crime import assets as crime_assets
 from crime_weather.defs.crime import transforms as crime_transform
-from crime_weather.defs.merged import assets as merging
+from crime_weather.defs.merged import move as merging
+from crime_weather.defs.merged.entries import Entries
 from crime_weather_tests.project import MAIN_ASSETS, REPOSITORY
 from crime_weather_tests.rows import DAY, crime, crimes
 
@@ -60,8 +61,11 @@ def test_what_the_ui_shows(project):
     unmatched = outcome.checks[MERGED, "crimes_have_weather"]
     assert (unmatched.passed, unmatched.description) == (
         False,
-        "No weather for 1 crime: 2020-07-20",
+        "No weather for 1 crime. Of the weather's dates, 2022-07-20 to 2022-07-31, they lie: "
+        "1 before (2020-07-20).",
     )
+    assert merged["rows by month"].records[0].data["Jul"] == "2"
+    assert (merged["gaps"], merged["rows added"], merged["rows kept"]) == ("None", 2, 0)
     assert outcome.success
 
 
@@ -118,13 +122,14 @@ def test_a_join_that_breaks_the_schema_publishes_nothing(project, monkeypatch):
 
 
 def test_a_row_lost_on_the_way_fails_the_account(project, monkeypatch):
-    find = merging.days_without_weather
+    place = Entries.place
 
-    def losing_a_row(*frames):
-        lacking, issues = find(*frames)
-        return [False, True, False] | lacking, issues
+    def losing_a_row(*arguments):
+        placement = place(*arguments)
+        placement.published[1] = False
+        return placement
 
-    monkeypatch.setattr(merging, "days_without_weather", losing_a_row)
+    monkeypatch.setattr(Entries, "place", losing_a_row)
     project.write("crime.csv", crimes(3))
     check = project.materialize().checks[MERGED, "rows_add_up"]
     assert not check.passed
@@ -199,7 +204,7 @@ def test_the_launchpad_opens_filled_in_but_without_a_secret(project):
 
 
 def test_the_launchpad_beats_the_environment(project):
-    project.publish(crimes(10))
+    project.publish(crimes(30))
     project.write("other.csv", crimes(1))
     assert project.materialize(config={"crime_source": "other.csv", "allow_shrink": True}).success
     assert len(project.merged()) == 1
@@ -207,6 +212,6 @@ def test_the_launchpad_beats_the_environment(project):
 
 @pytest.mark.parametrize("tag", ["dagster/schedule_name", "dagster/sensor_name"])
 def test_unattended_runs_ignore_the_settings_for_one_run(project, tag):
-    project.publish(crimes(10))
+    project.publish(crimes(30))
     project.write("crime.csv", crimes(1))
-    assert "would shrink" in project.materialize(tags={tag: "any"}, allow_shrink=1).causes[0]
+    assert "would lose" in project.materialize(tags={tag: "any"}, allow_shrink=1).causes[0]

@@ -62,6 +62,9 @@ def test_the_sensor_starts_one_run_for_each_change_that_stays_still(project, tic
     project.write("in/1.csv", crimes(1))
     (second,) = runs_at(9100, 9200, 9300)
     assert first != second
+    project.write("in/1.csv", crimes(2))
+    project.report(crime_source="in")
+    assert runs_at(9400, 9500, 9600) == []
 
 
 @pytest.mark.parametrize("by_default_names", [False, True])
@@ -163,6 +166,8 @@ def test_a_bad_setting_is_alerted_too(project, webhook):
 
 
 def test_lag_is_normal_but_standing_still_or_piling_up_is_not(project, webhook):
+    since = {}
+
     def night(number, newest, unmatched=0):
         last = DAY + timedelta(newest)
         lacking = [date(2001, 1, n) for n in range(1, 20)] + [
@@ -170,7 +175,7 @@ def test_lag_is_normal_but_standing_still_or_piling_up_is_not(project, webhook):
         ]
         project.today = DAY + timedelta(8 + number)
         with project.environment() as run:
-            note_load(run, DAY, last, lacking)
+            note_load(run, DAY, (last, since.setdefault(last, project.today)), lacking)
 
     for number in range(10):
         night(number, newest=number, unmatched=3)

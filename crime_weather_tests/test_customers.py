@@ -8,7 +8,7 @@ import pytest
 from crime_weather.all_definitions import defs
 from crime_weather.lib.definitions import launchpad_in
 from crime_weather.lib.preview import computed
-from crime_weather_tests.rows import order
+from crime_weather_tests.rows import as_csv, order
 
 OPEN = datetime(9999, 12, 31)
 
@@ -191,3 +191,21 @@ def test_a_move_on_a_lower_line_is_listed_and_not_previewed_as_loaded(project):
     with project.environment(), computed("dim_customer", launchpad_in(defs), False) as datasets:
         assert datasets[-1].to_arrow()["City"].to_pylist() == ["Southtown"]
     assert load(project, order(5, 1, City="Elsewhere")).rows_written == 0
+
+
+def test_blank_attributes_close_no_row(project):
+    load(project, *(order(n, n) for n in range(1, 201)))
+    before = history(project)
+    project.write("orders.csv", [order(200 + n, n, City="", PostCode="") for n in range(1, 201)])
+    assert "200 of the 200 values of City" in project.flow_stops("dim_customer")
+    assert history(project) == before
+
+
+def test_a_last_value_that_is_cut_short_stops_but_a_whole_one_passes(project):
+    load(project, order(1, 1, PostCode="60630"))
+    text = as_csv([order(2, 1, PostCode="60630")])
+    project.write("orders.csv", text[:-3])
+    assert "PostCode from '60630' to '606'" in project.flow_stops("dim_customer")
+    project.write("orders.csv", text.replace("60630\n", "60631"))
+    project.run("dim_customer")
+    assert history(project, "PostCode") == [("60630",), ("60631",)]

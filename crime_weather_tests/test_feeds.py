@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 from datetime import date, timedelta
 
 import pytest
@@ -98,7 +99,7 @@ def test_after_any_changes_and_faults_the_table_equals_a_fresh_export(project, c
         ]:
             city.database.execute(f"{change} WHERE id % 199 = {chance.randrange(199)}")
         city.faults = [chance.choice([*PASSING_FAULTS, *[None] * 20]) for _ in range(30)]
-        project.publish()
+        project.publish(allow_shrink=1)
         assert project.merged() == from_a_fresh_export(project, city), night
 
 
@@ -156,20 +157,40 @@ def test_a_lasting_fault_stops_with_the_mirror_as_it_was(project, city, trouble,
         assert len(sources.listing(CRIME_SOURCE).files) == 4
 
 
-def test_a_narrower_range_is_a_shrink_and_the_mirror_keeps_its_rows(project, city):
+def test_a_narrower_range_loses_rows_only_in_replace_and_the_mirror_keeps_them(project, city):
     project.publish()
     later = FIRST + timedelta(45)
-    assert "CW_ALLOW_SHRINK" in project.stops(start_date=later)
+    assert project.publish(start_date=later).facts["dagster/row_count"] == 2000
+    assert "CW_ALLOW_SHRINK" in project.stops(start_date=later, load_mode="replace")
     city.database.execute(
         "UPDATE crimes SET ward = '1', updated_on = '2019-01-01' WHERE id = 11000007"
     )
     city.database.execute(f"UPDATE crimes SET updated_on = '2020-01-01' WHERE date > '{LAST}'")
-    narrow = project.publish(start_date=later, allow_shrink=1)
+    narrow = project.publish(start_date=later, load_mode="replace", allow_shrink=1)
     assert narrow.facts["date range"].startswith(str(later))
     city.rows_sent = 0
     project.publish()
     assert city.rows_sent < 300
     assert project.merged() == from_a_fresh_export(project, city)
+
+
+def test_without_a_mirror_removed_rows_still_go_and_other_dates_stay(project, city):
+    project.publish()
+    shutil.rmtree(project.folder / "data/output")
+    city.database.execute("DELETE FROM crimes WHERE id = (SELECT max(id) FROM crimes)")
+    facts = project.publish(start_date=FIRST + timedelta(45)).facts
+    assert (facts["rows added"], facts["rows changed"], facts["rows removed"]) == (0, 0, 1)
+    assert project.merged() == from_a_fresh_export(project, city)
+
+
+def test_some_dates_are_fetched_anew_and_no_other_changes(project, city):
+    project.publish()
+    city.database.execute("UPDATE crimes SET description = 'CHANGED IN SILENCE'")
+    days = [FIRST + timedelta(n) for n in (29, 30, 31)]
+    project.publish(from_date=days[0], until_date=days[-1])
+    rows = project.merged()
+    assert len(rows) == 2000
+    assert all((r["Description"] == "CHANGED IN SILENCE") == (r["Date"] in days) for r in rows)
 
 
 def test_a_lost_month_is_fetched_again(project, city):

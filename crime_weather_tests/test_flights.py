@@ -123,7 +123,7 @@ def test_a_bad_mapping_stops(project, content, cause):
         ("flights.csv", "id,gate\n1,A\n", "no column flight_id"),
         ("waits.csv", "flight_id,a,A\n1,2,3\n", "two columns claim"),
         ("waits.csv", "flight_id,_row\n1,2\n", "Rename that column"),
-        ("waits.csv", "flight_id,minutes\n1,2\n", "would shrink"),
+        ("waits.csv", "flight_id,minutes\n1,2\n", "would lose"),
     ],
 )
 def test_bad_input_leaves_the_table_as_it_was(project, name, content, cause):

@@ -5,8 +5,8 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
+from crime_weather.defs.merged.move import Move
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.warehouse import writes
 from crime_weather.lib.warehouse.connection import Database
 from crime_weather_tests.rows import crimes
 from crime_weather_tests.servers import postgres, wait_until
@@ -30,24 +30,24 @@ def test_readers_see_the_old_table_while_a_run_loads_and_after_it_is_killed(on_p
         assert len(on_postgres.merged()) == 2
         run.kill()
     assert len(on_postgres.merged()) == 2
-    assert on_postgres.publish().rows_written == 5
+    assert on_postgres.publish().rows_written == 3
 
 
 def test_a_database_that_dies_in_mid_load_keeps_the_old_table(
     on_postgres, postgres_server, monkeypatch
 ):
     on_postgres.publish(crimes(2))
-    batches, seen = writes.TableWrite._batches, []
+    batches, seen = Move._with_weather, []
 
-    def dying_once(write):
-        for batch in batches(write):
+    def dying_once(*given):
+        for batch in batches(*given):
             yield batch
             if not seen:
                 postgres_server.kill()
                 postgres_server.start()
                 seen.append(len(on_postgres.merged()))
 
-    monkeypatch.setattr(writes.TableWrite, "_batches", dying_once)
+    monkeypatch.setattr(Move, "_with_weather", dying_once)
     on_postgres.publish(crimes(50), batch_bytes=2000)
     assert (seen, len(on_postgres.merged())) == ([2], 50)
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from crime_weather.lib.warehouse import writes
+from crime_weather.defs.merged.move import Move
 from crime_weather.shipped_files import SAMPLE
 from crime_weather_tests import reference
 from crime_weather_tests.project import in_order
@@ -37,11 +37,11 @@ def test_every_cell_arrives(db):
     assert load["rows_read"] == load["rows_published"] + sum(
         rows for action, rows in db.issues("action", "rows") if action != "nulled"
     )
-    assert (load["table_name"].split(".")[1], load["format_version"]) == (MERGED, 1)
+    assert (load["table_name"].split(".")[1], load["format_version"]) == (MERGED, 2)
     assert "crime.csv" in load["sources"]
 
 
-def test_only_changed_days_are_written(db):
+def test_only_changed_rows_are_written(db):
     rows, days = crimes_by_day(days=10, each=3), weather_days()
 
     def written(**settings):
@@ -54,7 +54,7 @@ def test_only_changed_days_are_written(db):
     days[2]["precip"] = "9"
     assert written() == 0
     rows[0]["Ward"] = "1"
-    assert written() == 3
+    assert written() == 1
     days[2]["temp"] = "21"
     assert written() == 3
     db.sql(f'DELETE FROM {db.name(MERGED)} WHERE "ID" = 1')
@@ -78,10 +78,8 @@ def test_after_any_changes_the_table_equals_a_full_load(db):
 def test_a_fault_late_in_the_load_undoes_all_of_it(db, monkeypatch):
     db.publish([crime(1), crime(2, Ward="99")])
     before = db.merged(), db.issues()
-    batches = writes.TableWrite._batches
-    monkeypatch.setattr(
-        writes.TableWrite, "_batches", lambda self: (b.slice(1) for b in batches(self))
-    )
+    batches = Move._with_weather
+    monkeypatch.setattr(Move, "_with_weather", lambda *given: (b[1:] for b in batches(*given)))
     assert "rows" in db.stops(crimes(5))
     assert (db.merged(), db.issues()) == before
     assert len(db.table("PipelineLoads")) == 1

@@ -1,21 +1,15 @@
 """Bad input stops the run with the file and the cause, and leaves every table as it was."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import pytest
 
-from crime_weather.lib.wording import date_ranges
-from crime_weather_tests.rows import DAY, as_csv, crime, crimes, crimes_by_day, weather_days
+from crime_weather_tests.rows import as_csv, crime, crimes, crimes_by_day, weather_days
 
 GOOD_ROWS = crimes_by_day(days=120, each=2)
 GOOD = as_csv(GOOD_ROWS)
 NO_POINTS = as_csv(crimes(50, Description="SIMPLE", Location=""))
 MIDDLE_LINE = GOOD.index("\n121,") + 1
-
-
-def tables(project):
-    names = ("CrimeWeatherMerged", "CrimeWeatherIssues", "PipelineLoads", "PipelineFingerprints")
-    return [project.table(name) for name in names]
 
 
 BAD_FILES = {
@@ -25,7 +19,7 @@ BAD_FILES = {
     "json": ('[{"date": "2022-07-20", "primary_type": "THEFT"}]', "JSON"),
     "cut in a row": (GOOD[: MIDDLE_LINE + 40], "row 121: the file ends in the middle"),
     "cut in the last field": (GOOD[:-8], "row 240: the file ends in the middle"),
-    "cut at a line end": (GOOD[:MIDDLE_LINE], "shrink from 240 rows to 120"),
+    "cut at a line end": (GOOD[:MIDDLE_LINE], "lose 120 of its 240 rows"),
     "missing month": (
         [row for row in GOOD_ROWS if row["Date"][:2] != "09"],
         "2022-09-01 to 2022-09-30",
@@ -51,11 +45,11 @@ BAD_FILES = {
 def test_a_bad_file_changes_nothing(project, case):
     content, cause = BAD_FILES[case]
     project.publish(GOOD, weather_days(120))
-    before = tables(project)
+    before = project.tables()
     message = project.stops(content)
     assert "crime.csv" in message
     assert cause in message
-    assert tables(project) == before
+    assert project.tables() == before
 
 
 def test_dirt_at_the_limits_passes(project):
@@ -76,36 +70,6 @@ def test_a_missing_source_is_named(project, source):
     message = project.stops(crime_source=source)
     assert f"{source}: no such file" in message
     assert "CW_CRIME_SOURCE" in message
-
-
-def without_days(rows, offsets):
-    gone = {f"{DAY + timedelta(offset):%m/%d/%Y}" for offset in offsets}
-    return [row for row in rows if row["Date"][:10] not in gone]
-
-
-@pytest.mark.parametrize(
-    ("each", "lost", "allowed"),
-    [
-        (50, range(7), True),
-        (50, [7], False),
-        (49, range(30, 37), True),
-        (1, range(8), False),
-    ],
-)
-def test_which_days_may_be_lost(project, each, lost, allowed):
-    rows = crimes_by_day(days=100, each=each)
-    project.publish(rows, weather_days(100))
-    project.write("crime.csv", without_days(rows, lost))
-    if not allowed:
-        assert "CW_ALLOW_SHRINK=1" in project.stops()
-    merge = project.publish(allow_shrink=not allowed)
-    assert merge.finding("no_days_lost").endswith(date_ranges(DAY + timedelta(n) for n in lost))
-
-
-def test_a_tenth_of_the_rows_may_be_lost_and_no_more(project):
-    project.publish(crimes(100))
-    assert "from 100 rows to 89" in project.stops(crimes(89))
-    assert project.publish(crimes(90)).account.published == 90
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import generate
 from crime_weather_tests.project import REPOSITORY
-from crime_weather_tests.rows import crime, crimes_by_day, order
+from crime_weather_tests.rows import crime, crimes_by_day, order, weather_days
 from crime_weather_tests.servers import publishers, unavailable, web
 
 FORMAT_1 = "b93bff2"
@@ -50,7 +50,25 @@ def test_a_warehouse(any_database, release):
     project.report()
     assert ([*map(project.table, tables)], project.issues()) == (before, issues)
     assert load.items() <= project.loads()[0].items()
+    assert [(n["format_version"], n["rows_written"]) for n in project.loads()[1:]] == [(2, 0)]
     assert not any(path.is_dir() for path in project.folder.glob("data/output/staging/*"))
+
+
+def test_a_warehouse_whose_first_file_has_gone(project, release):
+    rows, days = crimes_by_day(6, 30), weather_days(6)
+    project.settings |= {"crime_source": "in", "weather_source": "sky"}
+    for name, half in (("1.csv", slice(0, 3)), ("2.csv", slice(3, 6))):
+        project.write(f"in/{name}", rows[30 * half.start : 30 * half.stop])
+        project.write(f"sky/{name}", days[half])
+    release("run")
+    before = project.tables("CrimeWeatherMerged", "CrimeWeatherDaily")
+    for name in ("in/1.csv", "sky/1.csv"):
+        (project.folder / name).unlink()
+    assert project.report().facts["rows kept"] == 90
+    assert project.tables(*before) == before
+    project.write("in/2.csv", [*rows[90:-1], crime(1, Ward="7")])
+    facts = project.publish().facts
+    assert [facts[f"rows {kind}"] for kind in ("added", "changed", "removed")] == [0, 1, 1]
 
 
 def test_a_customer_history(project, release):

@@ -8,9 +8,9 @@ from pandera.pandas import Column
 from pydantic import SecretStr
 
 from crime_weather.all_definitions import defs
-from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
+from crime_weather.defs.merged.schema import CHANGES, HELD, LEDGER, MERGED, MERGED_ISSUES
 from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
-from crime_weather.defs.weather.schema import WEATHER
+from crime_weather.defs.weather.schema import WEATHER, WEATHER_FORECAST
 from crime_weather.flows.average_age.schema import AVERAGE_AGE
 from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES
 from crime_weather.flows.flights.schema import FULL_WAIT_TIMES
@@ -28,9 +28,13 @@ TABLES = {
     "dbo.CrimeWeatherEffects": EFFECTS,
     "dbo.CrimeForecast": FORECAST,
     "dbo.CrimeWeatherIssues": MERGED_ISSUES,
+    "dbo.CrimeWeatherChanges": CHANGES,
     "dbo.PipelineLoads": LOADS,
     "dbo.PipelineFingerprints": FINGERPRINTS,
     "dbo.Weather": WEATHER,
+    "dbo.WeatherForecast": WEATHER_FORECAST,
+    "dbo.CrimeWeatherHeld": HELD,
+    "dbo.CrimeWeatherLedger": LEDGER,
     "taxi_trips": TRIPS,
     "dbo.TaxiVendorTotals": VENDOR_TOTALS,
     "data.full_wait_times": FULL_WAIT_TIMES,

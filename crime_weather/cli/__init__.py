@@ -16,6 +16,9 @@ _FLAG_VARIABLES = {
     "crime": "CW_CRIME_SOURCE",
     "weather": "CW_WEATHER_SOURCE",
     "to": "CW_DATABASE_URL",
+    "mode": "CW_LOAD_MODE",
+    "from_date": "CW_FROM_DATE",
+    "until_date": "CW_UNTIL_DATE",
 }
 
 
@@ -39,23 +42,45 @@ module_option = click.option(
 )
 
 
-def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
-    @click.option(
-        "--crime", metavar="SOURCE", help="A file, folder, glob, az://container/path, or portal."
-    )
-    @click.option("--weather", metavar="SOURCE", help="The same, or noaa or visualcrossing.")
-    @click.option("--to", metavar="URL", help="The database, as a SQLAlchemy URL.")
-    @wraps(command)
-    def with_flags(**options: Any) -> None:
-        # As variables, not run config, which Dagster would store with the password in it.
-        for flag, variable in _FLAG_VARIABLES.items():
-            if (value := options.pop(flag)) is not None:
-                if not value.strip():
-                    raise click.UsageError(f"--{flag} is empty.")
-                os.environ[variable] = value
-        command(**options)
+def flags(*options: Callable[[Any], Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command flags that stand for settings."""
 
-    return with_flags
+    def add_to(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_flags(**given: Any) -> None:
+            # As variables, not run config, which Dagster would store with the password in it.
+            for flag, variable in _FLAG_VARIABLES.items():
+                if (value := given.pop(flag, None)) is not None:
+                    if not value.strip():
+                        raise click.UsageError(f"--{flag.removesuffix('_date')} is empty.")
+                    os.environ[variable] = value
+            command(**given)
+
+        decorated: Callable[..., None] = with_flags
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return add_to
+
+
+TO = click.option("--to", metavar="URL", help="The database, as a SQLAlchemy URL.")
+PLACES = (
+    click.option(
+        "--crime", metavar="SOURCE", help="A file, folder, glob, az://container/path, or portal."
+    ),
+    click.option("--weather", metavar="SOURCE", help="The same, or noaa or visualcrossing."),
+    TO,
+)
+LOADING = (
+    click.option(
+        "--mode",
+        type=click.Choice(["keep", "add", "replace"]),
+        help="What becomes of the rows of earlier loads. The default is keep.",
+    ),
+    click.option("--from", "from_date", metavar="DATE", help="Do only the dates from this, anew."),
+    click.option("--until", "until_date", metavar="DATE", help="And up to this one."),
+)
 
 
 @commands.command()
@@ -63,7 +88,7 @@ def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
     "--flow", metavar="NAME", help="Run this flow, such as taxi, in place of the main job."
 )
 @module_option
-@with_source_flags
+@flags(*PLACES, *LOADING)
 def run(flow: str | None, module: str | None) -> None:
     """Run the main job, or another flow."""
     from crime_weather.cli.run import run_job
@@ -72,7 +97,7 @@ def run(flow: str | None, module: str | None) -> None:
 
 
 @commands.command()
-@with_source_flags
+@flags(*PLACES)
 def check() -> None:
     """Try the sources and the database, and change nothing."""
     from crime_weather.cli.check import check_all
@@ -87,12 +112,31 @@ def check() -> None:
 )
 @click.option("--profile", is_flag=True, help="Read everything, and describe each column.")
 @module_option
-@with_source_flags
+@flags(*PLACES)
 def preview(asset: str, rows: int, profile: bool, module: str | None) -> None:
     """Show the first rows of any asset, and publish nothing."""
     from crime_weather.cli.preview import show
 
     show(asset, rows, profile, module)
+
+
+@commands.command()
+@click.argument("crime_id", metavar="ID")
+@flags(TO)
+def explain(crime_id: str) -> None:
+    """Tell where a crime is and why, by its ID or its case number."""
+    from crime_weather.cli.history import explain_crime
+
+    explain_crime(crime_id)
+
+
+@commands.command()
+@flags(TO)
+def undo() -> None:
+    """Put the tables back as they were before the last load that changed them."""
+    from crime_weather.cli.history import undo_last_load
+
+    undo_last_load()
 
 
 @commands.command()

@@ -8,10 +8,10 @@ import click
 from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather.defs.crime.schema import CHICAGO, CRIME
 from crime_weather.defs.main_job import FLOW
-from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
+from crime_weather.defs.merged.schema import MERGED_TABLES
 from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
 from crime_weather.defs.weather.assets import WEATHER_SOURCE
-from crime_weather.defs.weather.schema import WEATHER, WEATHER_READINGS
+from crime_weather.defs.weather.schema import WEATHER_READINGS
 from crime_weather.lib.alerts import Alerts
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.readers.limits import MB
@@ -31,7 +31,7 @@ def check_all() -> None:
         for source, schema in {CRIME_SOURCE: CRIME, WEATHER_SOURCE: WEATHER_READINGS}.items()
     ]
     # Each trial needs those before it to have passed.
-    database = trials(sources.database, [MERGED, MERGED_ISSUES, WEATHER, DAILY, EFFECTS, FORECAST])
+    database = trials(sources.database, [*MERGED_TABLES, DAILY, EFFECTS, FORECAST])
     passed.append(all(_report(name, trial) for name, trial in database))
     if (alerts := Alerts(sources.run)).is_set_up:
         passed.append(_report("alert", partial(_send_test_alert, alerts)))
@@ -55,6 +55,8 @@ def _send_test_alert(alerts: Alerts) -> str:
 
 def _read_headers(sources: Sources, source: Source, schema: Schema) -> str:
     reader, files = source.reader(sources.run, schema), sources.listing(source).files
+    if not files:
+        return f"nothing new: {sources.listing(source).emptied}"
     tables = [table for file in files for table in sources.read_headers(source, file, reader)[0]]
     absent = dict.fromkeys(name for table in tables for name in table.absent)
     columns = f"all columns but {some_of(absent, 10)}" if absent else "all columns"

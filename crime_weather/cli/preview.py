@@ -48,6 +48,9 @@ def show(asset: str, count: int, profile: bool, module: str | None) -> None:
             )
             print_table(shown, [type_name(field.type) for field in shown.schema])
         if cleaned:
+            # Rows from the database do not say where they came from, but those cleaned for it do.
+            if dataset.counts.action == "published" and ROW not in rows.column_names:
+                rows = next(d for d in datasets if "files parsed" in d.metadata).head(count)
             _show_rules(cleaned, rows)
         if profile and len(rows):
             _show_profile(dataset.batches())

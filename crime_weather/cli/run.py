@@ -14,6 +14,7 @@ from crime_weather.lib.errors import DataError
 from crime_weather.lib.hooks import INTERRUPTED, was_interrupted
 from crime_weather.lib.progress import log
 
+_CHANGES = ("added", "changed", "removed", "kept")
 _COUNTS = ("values nulled", "rows written")
 _HEADLINES = ("average age", "answer", "forecast", "report")
 _QUIET_DAGSTER = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -42,6 +43,8 @@ def _print_summary(result: dg.ExecuteInProcessResult) -> None:
         click.echo(f"Published {facts['dagster/table_name']}{span}")
         if counts := checks.get((event.materialization.asset_key, ROW_COUNTS_CHECK.name)):
             click.echo(indent(str(counts.description), "  "))
+        if "rows added" in facts:
+            click.echo("  " + ", ".join(f"{facts[f'rows {name}']:,} {name}" for name in _CHANGES))
         click.echo(
             "  " + "; ".join(f"{name}: {facts[name]:,}" for name in _COUNTS if name in facts)
         )

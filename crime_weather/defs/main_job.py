@@ -7,7 +7,8 @@ from crime_weather.defs.crime import assets as crime
 from crime_weather.defs.crime.feed import PortalSettings
 from crime_weather.defs.crime.settings import CrimeSettings
 from crime_weather.defs.merged import assets as merged
-from crime_weather.defs.merged.alerts import AlertSettings, alert_on_stale_data
+from crime_weather.defs.merged.alerts import alert_on_stale_data
+from crime_weather.defs.merged.settings import LoadSettings
 from crime_weather.defs.report import assets as report
 from crime_weather.defs.weather import assets as weather
 from crime_weather.defs.weather.settings import WeatherSettings
@@ -27,7 +28,7 @@ FLOW = Flow(
         report.crime_weather_report,
     ],
     sources=[crime.CRIME_SOURCE, weather.WEATHER_SOURCE],
-    settings=[CrimeSettings, PortalSettings, WeatherSettings, AlertSettings],
+    settings=[CrimeSettings, PortalSettings, WeatherSettings, LoadSettings],
     starts_on=True,
 )
 WATCHDOGS = dg.Definitions(sensors=[alert_on_dead_run, alert_on_stale_data])

@@ -72,6 +72,11 @@ LOADS = table(
         "rows_written": column(BIGINT, "Rows that this load had to write.", required=True),
         "format_version": column(INTEGER, "The layout of these tables.", required=True),
         "rows_filtered": column(BIGINT, "Records that were left out on purpose."),
+        "rows_added": column(BIGINT, "Rows that are new, in a table that keeps its history."),
+        "rows_changed": column(BIGINT, "Its rows that have new values."),
+        "rows_removed": column(BIGINT, "Its rows that have gone."),
+        "rows_kept": column(BIGINT, "Its rows that come from files which this load did not read."),
+        "values_filled": column(TEXT, "JSON: each column's values that were read.", length=None),
     },
 )
 

@@ -43,3 +43,4 @@ PARTNERS_CHECK = AssetCheck("rows_have_partners", "Every row found its partner i
 SHRINK_CHECK = AssetCheck(
     "no_days_lost", "The table keeps every day that it had. Losing much stops the run."
 )
+FILES_CHECK = AssetCheck("no_files_skipped", "No file was skipped as bad.")

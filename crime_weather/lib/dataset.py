@@ -42,6 +42,12 @@ class Provenance:
     issues: list[Part] = field(default_factory=list)
     # The source settings for which the sample stood in, since none was set.
     unset: list[str] = field(default_factory=list)
+    # Why the source has no files, if it has none.
+    emptied: str = ""
+    # For each table that was cleaned, the location of its file.
+    tables: dict[str, str] = field(default_factory=dict)
+    # For each column of each input, how many values were read.
+    filled: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @property
     def own_counts(self) -> RowCounts:
@@ -128,13 +134,16 @@ class Dataset:
     @as_step_failure()
     def without(self, dropped: np.ndarray, issues: pd.DataFrame) -> "Dataset":
         """Leave out the marked rows, for which `issues` accounts."""
+        parts, logged = self.hiding(dropped).parts, self.stage_issues(issues)
+        return self.with_parts(self.schema, parts, logged, action=self.counts.action)
+
+    def hiding(self, dropped: np.ndarray) -> "Dataset":
+        """Hide the marked rows, which stay in their parts and in the counts."""
         parts, start = [], 0
         for part in self.parts:
             marks, start = dropped[start : start + part.rows], start + part.rows
             parts.append(_masked(part, ~marks, self.work_folder.staging) if marks.any() else part)
-        return self.with_parts(
-            self.schema, parts, self.stage_issues(issues), action=self.counts.action
-        )
+        return replace(self, parts=parts)
 
     @as_step_failure()
     def with_rows(
@@ -190,6 +199,7 @@ class Dataset:
                 own.counts | {n: c for n, c in other.counts.items() if n not in own.counts},
                 list(dict.fromkeys([*own.issues, *other.issues])),
                 list(dict.fromkeys([*own.unset, *other.unset])),
+                filled=own.filled | other.filled,
             )
         return replace(self, provenance=own)
 

@@ -7,6 +7,7 @@ from functools import partial
 import dagster as dg
 
 from crime_weather.lib.alerts import Alerts
+from crime_weather.lib.checks import FILES_CHECK
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.flow import Flow
 from crime_weather.lib.specs import IO_MANAGER_KEY, STORAGE
@@ -24,7 +25,12 @@ def hooks_for(flow: Flow, asset: dg.AssetsDefinition) -> set[dg.HookDefinition]:
 
     @dg.success_hook(name=f"close_alert_of_{name}", required_resource_keys={"workspace"})
     def on_success(context: dg.HookContext) -> None:
-        Alerts(context.resources.workspace).step_succeeded(flow.name, name)
+        alerts = Alerts(context.resources.workspace)
+        alerts.step_succeeded(flow.name, name)
+        checks = getattr(context.op_output_values.get("result"), "checks", {})
+        if skipped := checks.get(FILES_CHECK.name):
+            finding = None if skipped.passed else f"{flow.name}: {skipped.description}"
+            alerts.episode(f"skipped-{name}", finding, same_as=finding or "")
 
     @dg.failure_hook(name=f"alert_of_{name}", required_resource_keys={"workspace", IO_MANAGER_KEY})
     def on_failure(context: dg.HookContext) -> None:

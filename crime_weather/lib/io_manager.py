@@ -104,8 +104,7 @@ class DatasetIOManager(dg.IOManager):
         if (storage := STORAGE[name]).published:
             if self._warehouse.is_scratch and name not in self.computed:
                 self.compute(name)
-            schema = storage.locate(self._run) if storage.locate else storage.schema
-            return self._warehouse.table(schema)
+            return self._warehouse.table(storage.table(self._run))
         if isinstance(dataset := self.computed.get(name), RawDataset):
             return dataset
         record = self._folder.recall(_key(name), StagedAsset)

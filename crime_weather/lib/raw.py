@@ -1,7 +1,7 @@
 """A source's files, known by their versions and headers, and parsed only on demand."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from functools import cached_property, partial
 from typing import Any
@@ -9,13 +9,16 @@ from typing import Any
 import dagster as dg
 import pyarrow as pa
 
-from crime_weather.lib.checks import COLUMNS_CHECK, READABLE_CHECK, SCHEMA_CHECK
+from crime_weather.lib.bad_files import without_bad_files
+from crime_weather.lib.checks import COLUMNS_CHECK, FILES_CHECK, READABLE_CHECK, SCHEMA_CHECK
 from crime_weather.lib.cleaning.cleaner import clean_by_schema
 from crime_weather.lib.cleaning.files import FalseUtc, FileCleaning, TableFacts, Transform
 from crime_weather.lib.cleaning.misread import check_readable
 from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame
+from crime_weather.lib.parts import Part
+from crime_weather.lib.progress import log
 from crime_weather.lib.readers.containers import Reader
 from crime_weather.lib.readers.records import Block, BrokenRecord, TableHeader
 from crime_weather.lib.retries import as_step_failure
@@ -31,11 +34,7 @@ class CleanDataset(Dataset):
     """Rows straight from cleaning, with what was found in each file."""
 
     facts: Mapping[str, TableFacts] = field(default_factory=dict)
-
-    def check_readable(self, rows: Dataset) -> Dataset:
-        """Stop if the rules threw out so much of a file on the way to `rows` that it is misread."""
-        found = check_readable(to_frame(rows.issues()), self.facts, rows.rows)
-        return replace(rows, checks={**rows.checks, READABLE_CHECK.name: found})
+    headers: Sequence[TableHeader] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +44,8 @@ class RawDataset(Dataset):
     connector: Connector
     reader: Reader
     headers: Mapping[SourceFile, Sequence[TableHeader]]
+    # What is wrong with the files whose headers cannot be read.
+    faults: Mapping[SourceFile, DataError]
     most_bytes: int | None = None
 
     @property
@@ -61,14 +62,43 @@ class RawDataset(Dataset):
         transform: Transform = clean_by_schema,
         today: date | None = None,
         false_utc: FalseUtc | None = None,
+        then: Callable[[CleanDataset], Dataset] | None = None,
         **options: Any,
     ) -> CleanDataset:
         """Parse the files and apply the rules. A file is cleaned once for each of its versions.
 
         The transform is called with a batch of text, the schema, `day_first` and the options. One
-        with a rule about the future is given `today` too. `false_utc` picks the files whose times
-        are wrongly marked as UTC, and are to be taken as they are written.
+        with a rule about the future is given `today` too. `then` is for rules that need whole
+        files, so that a file which breaks them is named or skipped like any other bad one.
+        `false_utc` picks the files whose times are wrongly marked as UTC, and stay as written.
         """
+
+        def attempt(files: list[SourceFile]) -> CleanDataset:
+            raw = replace(self, headers={file: self.headers[file] for file in files})
+            cleaned = raw._clean(transform, today, false_utc, options)
+            found = check_readable(to_frame(cleaned.issues()), cleaned.facts, cleaned.rows)
+            if then:
+                cleaned = replace(cleaned, **_fields(then(cleaned)))
+                found = check_readable(to_frame(cleaned.issues()), cleaned.facts, cleaned.rows)
+            return replace(cleaned, checks={READABLE_CHECK.name: found})
+
+        skip = self.work_folder.run.settings.skip_bad_files
+        cleaned, faults = without_bad_files([*self.headers], self.faults, attempt, skip)
+        finding = f"Skipped {counted(len(faults), 'bad file')}. {some_of(faults, 20)}"
+        if faults:
+            log.warning(finding)
+        skipped = FILES_CHECK.result(
+            not faults, finding if faults else "Every file was loaded.", bad_files=len(faults)
+        )
+        return replace(cleaned, checks={**cleaned.checks, FILES_CHECK.name: skipped})
+
+    def _clean(
+        self,
+        transform: Transform,
+        today: date | None,
+        false_utc: FalseUtc | None,
+        options: Mapping[str, Any],
+    ) -> CleanDataset:
         schema = widened(self.schema, (name for table in self.tables for name in table.columns))
         code = function_version(transform), module_version(table_traits(schema).module)
         settings = self.reader.encoding, self.reader.batch_bytes, self.reader.mapping
@@ -92,19 +122,24 @@ class RawDataset(Dataset):
 
         read = RowCounts(sum(table.rows for table in facts.values()))
         shown = {**self.metadata, "files parsed": len(cleaning.files_parsed)}
-        provenance = replace(self.provenance, counts={str(schema.name): read})
-        rows = Dataset(schema, self.work_folder, (), provenance, shown).with_parts(
-            schema,
-            [part for group in groups for part in group.parts],
-            [part for group in groups for part in group.issues],
+        parts = [part for group in groups for part in group.parts]
+        provenance = replace(
+            self.provenance,
+            counts={str(schema.name): read},
+            tables={t.name: file.location for file, found in self.headers.items() for t in found},
+            filled={str(schema.name): _filled(parts, list(read_columns(schema)))},
         )
-        cleaned = CleanDataset(**vars(rows), facts=facts)
-        return replace(cleaned, checks=cleaned.check_readable(cleaned).checks)
+        issues = [part for group in groups for part in group.issues]
+        rows = Dataset(schema, self.work_folder, (), provenance, shown)
+        rows = rows.with_parts(schema, parts, issues)
+        return CleanDataset(**_fields(rows), facts=facts, headers=self.tables)
 
     def staged(self) -> Dataset:
         return self.clean()
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        for fault in self.faults.values():
+            raise fault
         size = 0
         for name, block in (found for file in self.headers for found in self._blocks(file)):
             try:
@@ -150,6 +185,15 @@ class RawDataset(Dataset):
                 files_that_lack_columns=len(absent),
             ),
         ]
+
+
+def _fields(dataset: Dataset) -> dict[str, Any]:
+    return {each.name: getattr(dataset, each.name) for each in fields(Dataset)}
+
+
+def _filled(parts: Sequence[Part], names: Sequence[str]) -> dict[str, int]:
+    tables = [part.read(names) for part in parts]
+    return {name: sum(len(rows) - rows[name].null_count for rows in tables) for name in names}
 
 
 def _declaration(schema: Any) -> list[object]:

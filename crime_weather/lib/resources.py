@@ -38,8 +38,12 @@ class Launchpad(dg.ResourceDefinition):
             run = RunSettings(overrides, zone)
             if context.run:
                 run.run_id, run.tags = context.run.run_id, context.run.tags
-            if is_unattended(run.tags):
-                run.overrides = dict.fromkeys(switches, False) | overrides
+                run.is_from_ui = "dagster/from_ui" in run.tags or bool(
+                    context.run.remote_job_origin
+                )
+            # A switch in the environment of a service would hold for all of its runs.
+            if run.is_from_ui or is_unattended(run.tags):
+                run.overrides = {name: shown[name] for name in switches} | overrides
             return run
 
         config = {

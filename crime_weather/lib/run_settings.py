@@ -27,6 +27,8 @@ class RunSettings:
     zone: tzinfo = UTC
     run_id: str = ""
     tags: Mapping[str, str] = field(default_factory=dict)
+    # Whether Dagster's web server or daemon started it, so that there is no terminal.
+    is_from_ui: bool = False
 
     @cached_property
     def today(self) -> date:
@@ -36,10 +38,6 @@ class RunSettings:
     def settings(self) -> Settings:
         """The settings that all flows share."""
         return self.load(Settings)
-
-    @property
-    def is_from_ui(self) -> bool:
-        return "dagster/from_ui" in self.tags
 
     def load(self, kind: type[S], only: Iterable[str] = ()) -> S:
         """Return a flow's settings, validated. With `only`, all others keep their defaults."""

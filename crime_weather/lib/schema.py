@@ -23,6 +23,7 @@ DECIMAL = pa.decimal128(10, 2)
 DATE = pa.date32()
 TIME = pa.time64("us")
 TIMESTAMP = pa.timestamp("us")
+BINARY = pa.binary()
 _TYPE_NAMES = {
     TEXT: "text",
     BOOLEAN: "boolean",
@@ -32,6 +33,7 @@ _TYPE_NAMES = {
     DATE: "date",
     TIME: "time",
     TIMESTAMP: "timestamp",
+    BINARY: "binary",
 }
 
 # Every row in a batch carries the file and row that it came from. They are never published.
@@ -41,7 +43,9 @@ ORIGIN = [SOURCE, ROW]
 MALFORMED = "_malformed"
 # In staged data: a hash of the row's values.
 HASH = "_hash"
-INTERNAL = [*ORIGIN, MALFORMED, HASH]
+# In staged issues: the text that tells which record a rejected one was.
+KEY = "_key"
+INTERNAL = [*ORIGIN, MALFORMED, HASH, KEY]
 # The longest sized text that SQL Server has.
 CARRIED_LENGTH = 4000
 
@@ -94,6 +98,8 @@ class TableTraits:
     trusts_utc: bool = True
     # Its first rows alone would mislead, so a preview reads all of it.
     read_whole: bool = False
+    # The columns by which a rejected record can be asked for.
+    identified_by: tuple[str, ...] = ()
     # Only `dbo` is moved by CW_SCHEMA.
     database_schema: str = "dbo"
     # The table that lists what the rules did. By default it is this one's name and `Issues`,

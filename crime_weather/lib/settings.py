@@ -46,11 +46,14 @@ class Settings(BaseModel):
         "dbo", "The schema that takes the `dbo` tables.", "launchpad", alias="schema"
     )
     work_dir: Path = setting(Path("data/output"), "The folder for staged data and output files.")
-    allow_shrink: bool = setting(False, "Accept a much smaller table.", "one run")
+    allow_shrink: bool = setting(False, "Accept a load that the guard would stop.", "one run")
     take_over: bool = setting(
         False, "Replace a table that this pipeline did not create, keeping a copy.", "one run"
     )
     full_reload: bool = setting(False, "Write every row again, changed or not.", "one run")
+    skip_bad_files: bool = setting(
+        False, "Load the good files of a source, and warn and alert about the others.", "launchpad"
+    )
     day_first: bool | None = setting(
         None,
         "For a file that leaves it open: 1 if 03/04 is the 3rd of April, 0 if the 4th of March.",

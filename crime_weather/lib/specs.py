@@ -27,6 +27,9 @@ class Storage:
     # Finds the table, where a setting can give it another name than the schema's.
     locate: Callable[[RunSettings], Schema] | None = None
 
+    def table(self, run: RunSettings) -> Schema:
+        return self.locate(run) if self.locate else self.schema
+
 
 # By asset name. Dagster's own metadata holds only what it can serialize, which a schema is not.
 STORAGE: dict[str, Storage] = {}

@@ -1,6 +1,7 @@
 """Decide from one look to the next whether a flow's sources call for a run, or for an alert."""
 
 import time
+from itertools import chain
 
 import dagster as dg
 from pydantic import BaseModel
@@ -10,8 +11,11 @@ from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.flow import Flow
 from crime_weather.lib.retries import without_retries
 from crime_weather.lib.settings import Settings, variable
+from crime_weather.lib.sources.listing import SourceFile
 from crime_weather.lib.sources.resource import Sources
+from crime_weather.lib.specs import STORAGE
 from crime_weather.lib.versions import digest
+from crime_weather.lib.warehouse.loads import has_loaded
 
 ON_SAMPLE = "No source is set, and the made-up sample needs no runs of its own."
 # How long a source may fail to answer before that is worth an alert.
@@ -62,8 +66,8 @@ class Watch(BaseModel):
         watched = [each for each in flow.sources if sources.connector(each).is_watchable]
         if not watched:
             return "Feeds are fetched by the nightly schedule."
-        state = digest([sources.listing(source).files for source in watched])
-        if state != self.state:
+        files = [sources.listing(source).files for source in watched]
+        if (state := digest(files)) != self.state:
             self.state, self.since, self.started = state, time.time(), False
         # A run that fails is not asked for again: a corrected file is a new change.
         if self.started:
@@ -71,6 +75,8 @@ class Watch(BaseModel):
         if time.time() - self.since < sources.run.settings.quiet_seconds:
             return "A source has changed. Waiting for it to stay still."
         self.started = True
+        if _is_loaded(flow, sources, [*chain(*files)]):
+            return "A run has already loaded these files."
         return dg.RunRequest(run_key=f"{self.state}-{self.since}")
 
     def _note_missing(self, flow: Flow, sources: Sources, stop: DataError) -> bool:
@@ -86,3 +92,14 @@ class Watch(BaseModel):
         headline = f"{flow.name} has lost a source."
         Alerts(sources.run).step_failed(flow.name, SOURCES, str(stop), headline)
         return True
+
+
+def _is_loaded(flow: Flow, sources: Sources, files: list[SourceFile]) -> bool:
+    """Tell whether the last load of each of the flow's tables has read all these files."""
+    stored = (STORAGE.get(asset.op.name) for asset in flow.assets)
+    try:
+        tables = [each.table(sources.run) for each in stored if each and each.published]
+        return bool(tables) and all(has_loaded(sources.database, table, files) for table in tables)
+    except DataError:
+        # That is for a run to report, which alerts.
+        return False

@@ -8,6 +8,7 @@ from crime_weather import (
     READABLE_CHECK,
     SAMPLE,
     AssetCheck,
+    Dataset,
     RawDataset,
     Results,
     RunSettings,
@@ -22,6 +23,8 @@ from crime_weather.defs.crime.schema import CRIME
 from crime_weather.defs.crime.settings import CrimeSettings
 from crime_weather.defs.crime.time_column import check_whole_clock
 from crime_weather.defs.crime.transforms import clean_crimes
+from crime_weather.lib.checks import FILES_CHECK
+from crime_weather.lib.raw import CleanDataset
 from crime_weather.lib.specs import parsed_from, raw_spec
 
 CRIME_SOURCE = Source(
@@ -31,6 +34,7 @@ CRIME_SOURCE = Source(
     sample=SAMPLE / "CrimeData.csv",
     feeds={"portal": Portal},
     mapping_example="Primary Type=offense,Date=occurred",
+    may_be_empty=True,
 )
 UNIQUE_CHECK = AssetCheck("ids_are_unique", "No ID comes twice.", blocking=True)
 
@@ -47,6 +51,7 @@ def raw_crime(sources: Sources) -> Results:
         "formatted_crime",
         CRIME,
         READABLE_CHECK,
+        FILES_CHECK,
         UNIQUE_CHECK,
         published=False,
         lineage=parsed_from("raw_crime", CRIME),
@@ -55,9 +60,13 @@ def raw_crime(sources: Sources) -> Results:
 def formatted_crime(raw_crime: RawDataset, workspace: RunSettings) -> Results:
     """Crimes typed and cleaned, with each ID once. An unchanged file is parsed only once."""
     false_utc = partial(files_with_false_utc, setting=workspace.load(CrimeSettings).times_are_utc)
-    cleaned = raw_crime.clean(clean_crimes, today=workspace.today, false_utc=false_utc)
-    check_whole_clock(cleaned, raw_crime.tables)
-    crimes = without_superseded(cleaned, [table.name for table in raw_crime.tables])
+    crimes = raw_crime.clean(clean_crimes, workspace.today, false_utc, then=_one_row_each)
     ids, repeats = count_repeated_ids(crimes.to_pandas(["ID"]))
     unique = UNIQUE_CHECK.result(not repeats, f"{repeats:,} of {ids:,} IDs come again.", ids=ids)
-    yield crimes.with_metadata(crimes.date_range("Date")).result(READABLE_CHECK, unique)
+    shown = crimes.date_range("Date")
+    yield crimes.with_metadata(shown).result(READABLE_CHECK, FILES_CHECK, unique)
+
+
+def _one_row_each(cleaned: CleanDataset) -> Dataset:
+    check_whole_clock(cleaned, cleaned.headers)
+    return without_superseded(cleaned, [table.name for table in cleaned.headers])

@@ -52,6 +52,7 @@ class PortalSettings(FeedSettings):
 
 class Portal(Feed[PortalSettings]):
     name, day_column, settings_type = "portal", "date", PortalSettings
+    is_complete = True
     columns = tuple(name.lower().replace(" ", "_") for name in read_columns(CRIME))
 
     @property
@@ -70,6 +71,9 @@ class Portal(Feed[PortalSettings]):
         return self.with_retries(partial(self._page, where, 0, 1_000))
 
     def refresh(self) -> None:
+        if self.fetches_anew:
+            published = self.with_retries(self._published_days)
+            self._fetch_days(sorted(published), published)
         self._fetch_updates()
         for _ in range(ROUNDS):
             published = self.with_retries(self._published_days)
@@ -109,7 +113,7 @@ class Portal(Feed[PortalSettings]):
 
     def _differing(self, published: dict[date, Tally]) -> list[date]:
         held = self.mirror.draft.days
-        days = filter(self.covers, held.keys() | published.keys())
+        days = filter(self.asks_for, held.keys() | published.keys())
         return sorted(day for day in days if held.get(day) != published.get(day))
 
     def _fetch_days(self, days: list[date], published: dict[date, Tally]) -> None:

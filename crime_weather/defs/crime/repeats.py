@@ -19,6 +19,8 @@ _EARLIEST = np.iinfo(np.int64).min
 
 def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
     """Leave out the rows that another one stands for. `files` are in the order of the input."""
+    if not crimes.rows:
+        return crimes
     rows = crimes.to_arrow(["ID", "Case Number", "Updated On", SOURCE])
     superseded = {"ID": repeated_ids(to_frame(rows))}
     if superseded["ID"].any():
@@ -40,18 +42,22 @@ def count_repeated_ids(crimes: pd.DataFrame) -> tuple[int, int]:
     return len(ids), int(np.count_nonzero(ids[1:] == ids[:-1]))
 
 
+def rival_rows(ids: np.ndarray) -> np.ndarray:
+    """Mark the rows whose ID another row has too."""
+    # Sorting is several times quicker than hashing, and most inputs have no repeats.
+    in_order = np.sort(ids)
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    return pd.Index(ids, copy=False).isin(repeated) if len(repeated) else np.zeros(len(ids), bool)
+
+
 def repeated_ids(crimes: pd.DataFrame) -> np.ndarray:
     """Mark all rows of an ID but the one with the latest `Updated On`, then the later one."""
     superseded = np.zeros(len(crimes), bool)
     ids = pa.array(crimes["ID"])
-    in_order = pc.drop_null(ids).to_numpy(zero_copy_only=False)
-    # Sorting is several times quicker than hashing, and most inputs have no repeats.
-    in_order = np.sort(in_order)
-    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
-    if not len(repeated):
+    rivals = np.flatnonzero(to_mask(ids.is_valid())) if ids.null_count else None
+    found = np.flatnonzero(rival_rows(pc.drop_null(ids).to_numpy(zero_copy_only=False)))
+    if not len(rivals := found if rivals is None else rivals[found]):
         return superseded
-    del in_order
-    rivals = np.flatnonzero(to_mask(pc.is_in(ids, pa.array(repeated))))
     rival_ids = ids.take(rivals).to_numpy(zero_copy_only=False)
     updated = pa.array(crimes["Updated On"]).take(rivals).cast(pa.int64()).fill_null(_EARLIEST)
     order = np.lexsort((updated.to_numpy(zero_copy_only=False), rival_ids))

@@ -104,4 +104,5 @@ CRIME = table(
             parts=(("time", "ampm"), ("time", "amorpm"), ("time", "meridiem")),
         ),
     },
+    identified_by=("ID", "Case Number"),
 )

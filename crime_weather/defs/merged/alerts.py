@@ -2,36 +2,29 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import cast
+from typing import Any
 
 import dagster as dg
 
-from crime_weather import Dataset
 from crime_weather.defs.crime.schema import CHICAGO
+from crime_weather.defs.merged.settings import LoadSettings
 from crime_weather.lib.alerts import Alerts
 from crime_weather.lib.run_settings import RunSettings
-from crime_weather.lib.settings import Settings, setting
 from crime_weather.lib.wording import counted, date_ranges
 
 # Weather runs a few days behind, so this many days without it are normal.
 UNMATCHED_DAYS = 7
 
 
-class AlertSettings(Settings):
-    stale_days: int = setting(
-        3, "Alert when the newest merged date has not advanced for longer than this.", ge=0
-    )
-
-
 @dg.success_hook(required_resource_keys={"workspace"})
 def report_progress(context: dg.HookContext) -> None:
-    run, merged = context.resources.workspace, cast(Dataset, context.op_output_values["result"])
+    run = context.resources.workspace
+    merged: Any = context.op_output_values["result"]
     Alerts(run).heartbeat()
-    if not merged.provenance.is_sample:
-        first, last = map(date.fromisoformat, merged.metadata["date range"].split(" to "))
-        entries = merged.issues().to_pylist()
-        unmatched = [date.fromisoformat(e["value"]) for e in entries if e["rule"] == "no_weather"]
-        note_load(run, first, last, unmatched)
+    load = merged.change
+    if load.index.current.newest and not merged.provenance.is_sample:
+        first, waiting = min(load.move.published_by_day), list(load.move.waiting_by_day)
+        note_load(run, first, load.index.current.newest, waiting)
 
 
 @dg.sensor(
@@ -44,11 +37,13 @@ def alert_on_stale_data() -> dg.SkipReason:
     return dg.SkipReason("This sensor only alerts.")
 
 
-def note_load(run: RunSettings, first: date, last: date, unmatched: Sequence[date]) -> None:
-    """Take note of a successful load of real data."""
+def note_load(
+    run: RunSettings, first: date, newest: tuple[date, date], unmatched: Sequence[date]
+) -> None:
+    """Take note of a load of real data. `newest` is the last date, and since when it is that."""
     alerts = Alerts(run)
-    if alerts.recall("newest").partition(" ")[0] != str(last):
-        alerts.note("newest", f"{last} {run.today}")
+    # A copy of what the database holds, so that the hourly sensor need not wake it.
+    alerts.note("newest", "{} {}".format(*newest))
     check_progress(run)
     # Stray old dates from before the weather begins do not pile up.
     lacking = [day for day in unmatched if day > first]
@@ -60,6 +55,6 @@ def check_progress(run: RunSettings) -> None:
     alerts = Alerts(run)
     if noted := alerts.recall("newest"):
         newest, since = map(date.fromisoformat, noted.split())
-        stale = (run.today - since).days > run.load(AlertSettings, only=["stale_days"]).stale_days
+        stale = (run.today - since).days > run.load(LoadSettings, only=["stale_days"]).stale_days
         finding = f"The newest merged date, {newest}, has not advanced since {since}."
         alerts.episode("stale", finding if stale else None)

@@ -1,21 +1,23 @@
-"""Join the crimes to the weather, and publish them."""
+"""Join the crimes to the weather, and publish them beside the rows of earlier loads."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import timedelta
+from functools import partial
 
 import dagster as dg
 
-from crime_weather import AssetCheck, DataError, Dataset, Results, Warehouse, table_spec
+from crime_weather import Dataset, Results, Sources, Warehouse, table_spec
+from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather.defs.crime.schema import CRIME
 from crime_weather.defs.merged.alerts import report_progress
+from crime_weather.defs.merged.contents import WEATHER_CHECK, describe_days, weather_result
+from crime_weather.defs.merged.load import Load
 from crime_weather.defs.merged.schema import MERGED, WEATHER_COLUMNS
-from crime_weather.defs.merged.transforms import days_without_weather, join_weather
-from crime_weather.lib.checks import SHRINK_CHECK
-from crime_weather.lib.wording import counted, date_ranges
-
-WEATHER_CHECK = AssetCheck(
-    "crimes_have_weather", "Every crime's day has weather. The others are left out, and counted."
-)
+from crime_weather.defs.weather.assets import WEATHER_SOURCE
+from crime_weather.lib.checks import SCHEMA_CHECK, SHRINK_CHECK
+from crime_weather.lib.dataset import schema_result
+from crime_weather.lib.progress import log
+from crime_weather.lib.sources.listing import Connector
 
 
 @dg.asset(
@@ -31,31 +33,29 @@ WEATHER_CHECK = AssetCheck(
     )
 )
 def crime_weather_merged(
-    formatted_crime: Dataset, formatted_weather: Dataset, warehouse: Warehouse
+    formatted_crime: Dataset, formatted_weather: Dataset, sources: Sources, warehouse: Warehouse
 ) -> Results:
     """Each crime with its day's weather, published as `dbo.CrimeWeatherMerged`."""
-    lacking, issues = days_without_weather(
-        formatted_crime.to_pandas(["Date"], origin=True), formatted_weather.to_pandas(["datetime"])
+    connectors = sources.connector(CRIME_SOURCE), sources.connector(WEATHER_SOURCE)
+    provenance = formatted_crime.with_inputs(formatted_weather).provenance
+    _warn_of_unused_dates(sources, connectors)
+    load = partial(Load, formatted_crime, formatted_weather, connectors)
+    merged = warehouse.load(MERGED, provenance, load)
+    move = merged.change.move
+    have_weather = weather_result(move.waiting_by_day, move.after.weather)
+    validated = schema_result(MERGED, move.rows_validated, int(move.inserted.sum()))
+    merged = replace(merged, checks={**merged.checks, SCHEMA_CHECK.name: validated})
+    yield merged.with_metadata(describe_days(move.published_by_day)).result(
+        have_weather, SHRINK_CHECK
     )
-    if lacking.all():
-        raise DataError(
-            f"No crime has weather: the crimes in {_extent(formatted_crime, 'Date')}, and the "
-            f"weather in {_extent(formatted_weather, 'datetime')}. Get weather for the same dates."
+
+
+def _warn_of_unused_dates(sources: Sources, connectors: tuple[Connector, ...]) -> None:
+    if any(map(sources.run.given, ("start_date", "end_date"))) and not any(
+        c.span for c in connectors
+    ):
+        log.warning(
+            "CW_START_DATE and CW_END_DATE only say what feeds fetch, and these sources are files. "
+            "To load only some dates, use --from and --until, or from_date and until_date in the "
+            "Launchpad."
         )
-    matched = formatted_crime.without(lacking, issues)
-    merged = matched.map_batches(join_weather, MERGED, weather=formatted_weather)
-    # The weather's own counts are on its asset's page.
-    merged = replace(
-        merged, provenance=replace(merged.provenance, counts={"crimes": merged.counts})
-    )
-    merged = warehouse.publish(merged, by_day="Date", also=[formatted_weather])
-    days = [date.fromisoformat(day) for day in issues["value"]]
-    finding = f"No weather for {counted(merged.counts.unmatched, 'crime')}: {date_ranges(days)}"
-    have_weather = WEATHER_CHECK.result(
-        not days, finding if days else "Every crime has weather.", days=len(days)
-    )
-    yield merged.with_metadata(merged.date_range("Date")).result(have_weather, SHRINK_CHECK)
-
-
-def _extent(dataset: Dataset, column: str) -> str:
-    return f"{dataset.provenance.file_names} run from {dataset.date_range(column)['date range']}"

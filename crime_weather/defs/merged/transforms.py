@@ -1,14 +1,11 @@
 """Join crimes to the weather of their day."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.merged.schema import WEATHER_COLUMNS
-from crime_weather.lib.audit import UNMATCHED
-from crime_weather.lib.cleaning.issues import counted_entries
-from crime_weather.lib.frames import to_array, to_frame, to_mask, to_table
+from crime_weather.lib.frames import to_array, to_frame, to_table
 
 
 def join_weather(crimes: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
@@ -21,11 +18,3 @@ def join_weather(crimes: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
     for name, published in WEATHER_COLUMNS.items():
         joined = joined.append_column(published, pa.array(weather[name]).take(positions))
     return to_frame(joined)
-
-
-def days_without_weather(
-    crimes: pd.DataFrame, weather: pd.DataFrame
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """Mark the crimes whose day has no weather, and count them by file and day."""
-    lacking = ~to_mask(pc.is_in(pa.array(crimes["Date"]), to_array(weather["datetime"])))
-    return lacking, counted_entries(crimes[lacking], "Date", "no_weather", UNMATCHED, by="Date")

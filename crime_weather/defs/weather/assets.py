@@ -1,11 +1,14 @@
 """From the weather files to one clean row for each day."""
 
+from functools import partial
+
 import dagster as dg
 
 from crime_weather import (
     READABLE_CHECK,
     SAMPLE,
     DataError,
+    Dataset,
     RawDataset,
     Results,
     RunSettings,
@@ -17,6 +20,8 @@ from crime_weather.defs.weather.feeds import Noaa, VisualCrossing
 from crime_weather.defs.weather.schema import WEATHER, WEATHER_READINGS
 from crime_weather.defs.weather.settings import WeatherSettings
 from crime_weather.defs.weather.transforms import clean_readings, daily_weather
+from crime_weather.lib.checks import FILES_CHECK
+from crime_weather.lib.raw import CleanDataset
 from crime_weather.lib.specs import parsed_from, raw_spec
 from crime_weather.lib.wording import some_of
 
@@ -27,6 +32,7 @@ WEATHER_SOURCE = Source(
     sample=SAMPLE / "WeatherData.csv",
     feeds={"noaa": Noaa, "visualcrossing": VisualCrossing},
     mapping_example="tempmax=hi,tempmin=lo",
+    may_be_empty=True,
 )
 
 
@@ -42,33 +48,40 @@ def raw_weather(sources: Sources) -> Results:
         "formatted_weather",
         WEATHER,
         READABLE_CHECK,
+        FILES_CHECK,
         published=False,
         lineage=parsed_from("raw_weather", WEATHER),
     )
 )
 def formatted_weather(raw_weather: RawDataset, workspace: RunSettings) -> Results:
     """Weather typed and cleaned, with each day once and its unit settled."""
-    settings, asked_for = workspace.load(WeatherSettings), raw_weather.connector.unit
-    readings = raw_weather.clean(clean_readings)
-    headers = {table.name: table.cells for table in raw_weather.tables}
+    by_day = partial(_one_row_a_day, workspace, raw_weather.connector.unit)
+    days = raw_weather.clean(clean_readings, then=by_day)
+    yield days.with_metadata(days.date_range("datetime")).result(READABLE_CHECK, FILES_CHECK)
+
+
+def _one_row_a_day(run: RunSettings, asked_for: str | None, readings: CleanDataset) -> Dataset:
+    """Settle the unit, and hide the readings that are forecasts or that another stands for."""
+    if not readings.rows:
+        return readings.with_parts(WEATHER, [])
+    settings, headers = run.load(WeatherSettings), {t.name: t.cells for t in readings.headers}
     weather = daily_weather(
         readings.to_pandas(origin=True),
         headers,
         asked_for or settings.temp_unit,
-        workspace.today,
+        run.today,
         settings.allow_any_place,
     )
-    if weather.days.empty:
+    if not weather.counts.any():
         raise DataError(f"{some_of(headers)}: every day is a forecast. Export past weather.")
-    if asked_for not in (None, unit := weather.days["temp_unit"].iloc[0]):
+    if asked_for not in (None, unit := weather.readings["temp_unit"].iloc[0]):
         raise DataError(f"{some_of(headers)}: the feed was asked for {asked_for}, but sent {unit}.")
-    days = readings.with_rows(
-        WEATHER, weather.days, weather.issues, used=readings.rows, action="readings"
+    typed = readings.with_rows(
+        WEATHER, weather.readings, weather.issues, used=readings.rows, action="readings"
     )
     shown = {
-        **days.date_range("datetime"),
         "temperature unit": unit,
-        "repeated days": weather.repeated_days,
+        "repeated days": readings.rows - weather.forecast_days - int(weather.counts.sum()),
         "forecast days left out": weather.forecast_days,
     }
-    yield readings.check_readable(days).with_metadata(shown).result(READABLE_CHECK)
+    return typed.hiding(~weather.counts).with_metadata(shown)

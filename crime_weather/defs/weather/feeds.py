@@ -43,9 +43,10 @@ class WeatherFeed(Feed[WeatherSettings]):
         )
 
     def refresh(self) -> None:
-        held = sorted(filter(self.covers, self.mirror.committed.days))
+        held = sorted(filter(self.asks_for, self.mirror.committed.days))
         wanted = {self.start + n * DAY for n in range((self.end - self.start).days + 1)}
-        wanted = (wanted - self.mirror.draft.days.keys()) | set(held[-DAYS_READ_AGAIN:])
+        if not self.fetches_anew:
+            wanted = (wanted - self.mirror.draft.days.keys()) | set(held[-DAYS_READ_AGAIN:])
         progress, fruitless = Progress(f"Fetching from {self.client.publisher}", len(wanted)), 0
         try:
             while wanted and fruitless < FRUITLESS_ROUNDS:
@@ -56,7 +57,7 @@ class WeatherFeed(Feed[WeatherSettings]):
                     progress.add(len(arrived))
                 fruitless = fruitless + 1 if len(wanted) == before else 0
         except QuotaSpent as spent:
-            if not any(map(self.covers, self.mirror.draft.days)):
+            if not any(map(self.asks_for, self.mirror.draft.days)):
                 raise
             log.warning(f"{spent} The next day's run goes on with {counted(len(wanted), 'day')}.")
         self.mirror.commit(self.start, self.end)

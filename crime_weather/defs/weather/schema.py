@@ -113,5 +113,8 @@ WEATHER = table(
         for name in TEMPERATURES
     ),
     Check(minimum_is_lowest, name="minimum_above_maximum"),
-    key=["datetime"],
+)
+
+WEATHER_FORECAST = table(
+    "WeatherForecast", "One row for each day after today that has weather.", dict(WEATHER.columns)
 )

@@ -39,9 +39,11 @@ _GSOD_RAIN = r"^(?:99[.,]99|([\d.,]+))[A-I]?$"
 
 @dataclass(frozen=True)
 class DailyWeather:
-    days: pd.DataFrame
+    # All of them, since one that loses now may count again when a later file is revised.
+    readings: pd.DataFrame
+    # Marks the one that counts for each past day.
+    counts: np.ndarray
     issues: pd.DataFrame
-    repeated_days: int
     forecast_days: int
 
 
@@ -84,20 +86,22 @@ def daily_weather(
     distinct = distinct.assign(temp_unit=units.astype(pd.ArrowDtype(TEXT)))
     # GSOD's mark for no reading, under a header that was renamed. No day has so many inches.
     unmeasured = to_mask((distinct["precip"] == 99.99) & (distinct["temp_unit"] == "F"))
-    distinct = distinct.assign(precip=distinct["precip"].mask(unmeasured))
-    past, issues = _null_impossible(distinct[distinct["datetime"] <= today])
+    checked, issues = _null_impossible(distinct.assign(precip=distinct["precip"].mask(unmeasured)))
     if not any_place:
-        check_files_agree(past)
-    has_temperature = past[list(TEMPERATURES)].notna().any(axis="columns")
-    winners_last = past.loc[has_temperature.sort_values(kind="stable").index]
-    days = winners_last.drop_duplicates("datetime", keep="last").sort_values("datetime")
-    forecasts = int((readings["datetime"] > today).sum())
-    return DailyWeather(
-        days[[*WEATHER.columns, *ORIGIN]].reset_index(drop=True),
-        issues,
-        repeated_days=len(readings) - forecasts - len(days),
-        forecast_days=forecasts,
-    )
+        check_files_agree(checked[checked["datetime"] <= today])
+    checked = checked[[*WEATHER.columns, *ORIGIN]]
+    checked = checked.sort_values("datetime", kind="stable", ignore_index=True)
+    counts = winning_readings(checked) & to_mask(checked["datetime"] <= today)
+    return DailyWeather(checked, counts, issues, int((readings["datetime"] > today).sum()))
+
+
+def winning_readings(readings: pd.DataFrame) -> np.ndarray:
+    """Mark each day's last reading that has a temperature, or else its last."""
+    has_temperature = readings[list(TEMPERATURES)].notna().any(axis="columns").to_numpy()
+    winners_last = np.argsort(has_temperature, kind="stable")
+    wins = np.zeros(len(readings), bool)
+    wins[winners_last] = ~readings["datetime"].take(winners_last).duplicated(keep="last")
+    return wins
 
 
 def _one_row_a_day(readings: pd.DataFrame) -> pd.DataFrame:

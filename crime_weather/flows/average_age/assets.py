@@ -33,7 +33,7 @@ def average_age(sources: cw.Sources, warehouse: cw.Warehouse) -> cw.Results:
         used = int(ages["Age"].count())
         average = users.with_rows(AVERAGE_AGE, mean, ageless, used=used, action="averaged")
         average = average.with_metadata({"average age": float(mean.iloc[0, 0])})
-        yield warehouse.publish(average, guard="nothing").result(cw.READABLE_CHECK)
+        yield warehouse.publish(average, guard="values").result(cw.READABLE_CHECK)
 
 
 FLOW = cw.Flow(

@@ -28,7 +28,8 @@ def dim_customer(
         customers = orders.with_rows(CUSTOMERS, latest, earlier, action="customers")
         # The sources' database is the real one even in a preview, which thus shows the same.
         customers = without_outdated(customers, sources.database)
-        published = warehouse.publish(customers, writer=partial(History, customers))
+        ends = {(name, f.rows): f.ends_in for name, f in orders.facts.items() if f.ends_in}
+        published = warehouse.publish(customers, writer=partial(History, customers, ends))
         yield published.result(cw.READABLE_CHECK)
 
 

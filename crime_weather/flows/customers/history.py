@@ -1,6 +1,6 @@
 """Records new and changed customers in `DimCustomer`. No real row is ever deleted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather import BIGINT, TIMESTAMP, DataError, Dataset
-from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDER_LINES, STILL_VALID
+from crime_weather.flows.customers.schema import ATTRIBUTES, DIM_CUSTOMER, ORDER_LINES, STILL_VALID
 from crime_weather.flows.customers.stored import StoredCustomers
-from crime_weather.flows.customers.transforms import compare, with_lines
+from crime_weather.flows.customers.transforms import compare, cut_values, with_lines
 from crime_weather.toolkit import (
     ORIGIN,
     SUPERSEDED,
@@ -28,6 +28,7 @@ from crime_weather.toolkit import (
     to_series,
     to_table,
     validated,
+    value_losses,
     write_frame,
 )
 
@@ -35,7 +36,11 @@ SAMPLE_IDS = "SAMPLE-"
 
 
 class History(Change):
-    def __init__(self, dataset: Dataset, transaction: Transaction) -> None:
+    def __init__(
+        self, dataset: Dataset, open_ends: Mapping[tuple[str, int], str], transaction: Transaction
+    ) -> None:
+        """`open_ends` has the column in which each file's last row ends without a line break."""
+        self._open_ends = open_ends
         customers = dataset.to_arrow([*dataset.schema.columns, *ORIGIN])
         self._transaction, self._connection = transaction, transaction.connection
         self._stored = stored = StoredCustomers(transaction.connection, transaction.backend)
@@ -52,7 +57,7 @@ class History(Change):
             lines = lines[~lines["SourceID"].str.startswith(SAMPLE_IDS)]
         self._incoming = incoming = stored.comparable(stored.converted(customers))
         _check_merged_ids(incoming, self.name)
-        current = stored.current()
+        self._current = current = stored.current()
         self._differences = found = compare(incoming, current, lines)
 
         opens = found.new | found.changed
@@ -77,6 +82,17 @@ class History(Change):
     def check_safe_to_publish(self) -> None:
         if self._stored.exists and not self._holds_sample:
             self._transaction.check_not_sample(self.name)
+            found = self._differences
+            new = self._incoming[found.changed]
+            old = self._current.take(found.positions.filter(found.changed)).set_axis(new.index)
+            known = self._current.take(found.positions.drop_null())
+            filled = {name: int(known[name].count()) for name in ATTRIBUTES}
+            blanked = {
+                name: int((old[name].notna() & new[name].isna()).sum()) for name in ATTRIBUTES
+            }
+            losses = value_losses(filled, blanked) + cut_values(old, new, self._open_ends)
+            advice = "Get the file again or, if its last line is whole, end it with a line break."
+            self._transaction.check_losses(self.name, losses, 0, advice)
 
     def prepare(self) -> None:
         self._lines.prepare()

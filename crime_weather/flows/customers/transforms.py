@@ -1,5 +1,6 @@
 """Finds each customer's latest values, and what they change."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -12,9 +13,11 @@ from crime_weather import Cleaned, Cleaner, Schema
 from crime_weather.flows.customers.schema import ATTRIBUTES, CUSTOMERS
 from crime_weather.toolkit import (
     ORIGIN,
+    ROW,
     SOURCE,
     SUPERSEDED,
     counted_entries,
+    excerpt,
     parse_code,
     parse_key,
     parse_moments,
@@ -95,6 +98,24 @@ def compare(incoming: pd.DataFrame, current: pd.DataFrame, lines: pd.DataFrame) 
             pc.not_equal(now, before).fill_null(pc.xor(now.is_null(), before.is_null()))
         )
     return Differences(~known, known & differs, outdated, positions)
+
+
+def cut_values(
+    old: pd.DataFrame, new: pd.DataFrame, open_ends: Mapping[tuple[str, int], str]
+) -> list[str]:
+    """Say which changes are only the start of a stored value, at the very end of a file."""
+    found = []
+    for (source, row), name in open_ends.items():
+        for at in new.index[(new[SOURCE].astype(str) == source) & (new[ROW] == row)]:
+            before, now = (
+                str(v) if pd.notna(v := rows.get(name, {}).get(at)) else "" for rows in (old, new)
+            )
+            if before != now and before.startswith(now):
+                found.append(
+                    f"change {name} from {excerpt(before)} to {excerpt(now)}, where {source} ends "
+                    "without a line break, as a cut download does"
+                )
+    return found
 
 
 def with_lines(lines: pd.DataFrame, loaded: pd.DataFrame) -> pd.DataFrame:

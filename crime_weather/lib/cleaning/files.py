@@ -46,9 +46,10 @@ class TableFacts:
     # For each column: how many values were not blank, and what its dates show.
     filled: dict[str, int] = field(default_factory=dict)
     surveys: dict[str, DateSurvey] = field(default_factory=dict)
+    ends_in: str | None = None
 
     def add(self, other: "TableFacts") -> None:
-        self.rows += other.rows
+        self.rows, self.ends_in = self.rows + other.rows, other.ends_in
         self.filled = {n: self.filled.get(n, 0) + count for n, count in other.filled.items()}
         self.surveys = {
             name: self.surveys.get(name, DateSurvey()) + survey
@@ -74,8 +75,7 @@ class CleanedFiles:
         return all(survey.latest < min(today, self.today) - timedelta(1) for survey in surveys)
 
 
-@dataclass(frozen=True)
-class _Piece:
+class _Piece(NamedTuple):
     table: str
     block: Block
 
@@ -236,8 +236,12 @@ def _clean_batch(
         stage_rows(folder, cleaned.issues, ISSUES),
         {
             name: TableFacts(
-                style, size, cleaned.filled.get(name, {}), cleaned.surveys.get(name, {})
+                style,
+                sizes[name],
+                cleaned.filled.get(name, {}),
+                cleaned.surveys.get(name, {}),
+                block.ends_in,
             )
-            for name, size in sizes.items()
+            for name, block in pieces
         },
     )

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from crime_weather.lib.audit import ISSUES, VALUE_EXCERPT
 from crime_weather.lib.cleaning.values import parse_text
 from crime_weather.lib.frames import to_array, to_frame
-from crime_weather.lib.schema import ROW, SOURCE, TEXT, arrow_schema
+from crime_weather.lib.schema import KEY, ROW, SOURCE, TEXT, arrow_schema
 
-_ARROW_SCHEMA = arrow_schema(ISSUES)
+_ARROW_SCHEMA = arrow_schema(ISSUES).append(pa.field(KEY, TEXT))
 
 
 def entries(
@@ -35,6 +35,7 @@ def entries(
             "rule": pa.repeat(rule, size),
             "action": pa.repeat(action, size),
             "rows": pa.repeat(1, size) if rows is None else to_array(rows),
+            KEY: to_array(faulty[KEY]) if KEY in faulty else pa.nulls(size),
         }
     )
     return to_frame(table.cast(_ARROW_SCHEMA))

@@ -14,7 +14,16 @@ from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import only_where
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_array, to_frame, to_mask, to_series
-from crime_weather.lib.schema import ORIGIN, SOURCE, TEXT, Schema, traits
+from crime_weather.lib.schema import (
+    KEY,
+    MALFORMED,
+    ORIGIN,
+    SOURCE,
+    TEXT,
+    Schema,
+    table_traits,
+    traits,
+)
 from crime_weather.lib.validation import one_at_a_time
 
 
@@ -72,6 +81,10 @@ class Rules:
         faulty = self._given[[n for n in (*ORIGIN, name) if n in self._given]].take(rows)
         if SOURCE not in faulty:
             faulty[SOURCE] = self._schema.name
+        keys = [n for n in table_traits(self._schema).identified_by if n in self._given]
+        if keys and action == REJECTED and name != MALFORMED:
+            texts = (to_array(self._given[n].take(rows)).cast(TEXT).fill_null("") for n in keys)
+            faulty[KEY] = to_series(pc.binary_join_element_wise(*texts, " ")).set_axis(faulty.index)
         if name in faulty:
             values = faulty[name]
         else:

@@ -114,10 +114,13 @@ def _blocks(
         if cut:
             block[cut : cut + len(layout.end_mark)] = layout.end_mark
             text = buffer[: cut + len(layout.end_mark)]
+            is_open = is_last and block[cut - 1] not in b'\r\n"'
+            last = (n for n, at in layout.header.columns.items() if at == layout.width - 1)
+            ends_in = next(last, None) if is_open else None
             # Many small files may wait for one batch, and must not each hold a whole buffer.
             if cut < batch_bytes / 2:
                 text = pa.py_buffer(text.to_pybytes())
-            yield Block(partial(parse_block, text, layout, is_last), cut)
+            yield Block(partial(parse_block, text, layout, is_last), cut, ends_in)
         if is_last:
             return
 

@@ -28,6 +28,8 @@ class Block(NamedTuple):
 
     read: Callable[[], pa.Table]
     size: int  # In bytes of text.
+    # The last column, if the file ends in its value with no line break, as a cut one can.
+    ends_in: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, ClassVar, TypeVar, cast
 
 from azure.core import MatchConditions
@@ -26,7 +26,14 @@ from crime_weather.lib.progress import log
 from crime_weather.lib.readers.limits import MB
 from crime_weather.lib.retries import is_transient_status, with_retries
 from crime_weather.lib.settings import Settings
-from crime_weather.lib.sources.listing import Connector, Listing, SourceFile, pick_tables
+from crime_weather.lib.sources.listing import (
+    TABLE_SUFFIXES,
+    Connector,
+    EmptySource,
+    Listing,
+    SourceFile,
+    pick_tables,
+)
 
 T = TypeVar("T")
 
@@ -120,6 +127,10 @@ class BlobFolder:
 class BlobConnector(BlobFolder, Connector):
     downloads: Path
 
+    def covers(self, location: str) -> bool:
+        folder = self.address.rstrip("/") + "/"
+        return location.startswith(folder) or bool(re.match(glob_translate(self.address), location))
+
     def list(self) -> Listing:
         return self.call(self._list)
 
@@ -165,8 +176,9 @@ class BlobConnector(BlobFolder, Connector):
         if wildcard:
             blobs = [blob for blob in blobs if re.match(glob_translate(self.path), blob.name)]
         if not blobs:
+            is_prefix = wildcard or PurePosixPath(self.path).suffix.lower() not in TABLE_SUFFIXES
             hint = " To match the start of names, end it with *." * is_folder
-            raise DataError(f"{self.address}: no such blob.{hint}")
+            raise (EmptySource if is_prefix else DataError)(f"{self.address}: no such blob.{hint}")
         named = {blob.name[prefix.rfind("/") + 1 :]: blob for blob in blobs}
         tables, strays = pick_tables(self.address, named)
         return Listing([self._describe(name, named[name]) for name in tables], strays)

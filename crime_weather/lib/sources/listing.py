@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -34,6 +35,12 @@ class SourceFile:
 class Listing:
     files: list[SourceFile]
     skipped: list[str]
+    # Why there are no files, if there are none.
+    emptied: str = ""
+
+
+class EmptySource(DataError):
+    """A folder or prefix is there, but holds no table."""
 
 
 class Connector(ABC):
@@ -43,6 +50,18 @@ class Connector(ABC):
     is_watchable = True
     # What a publisher is asked to measure in. Files do not say.
     unit: str | None = None
+    # The days that a feed is asked for, and whether it then holds all that there is for them.
+    span: tuple[date, date] | None = None
+    is_complete = False
+
+    @property
+    def canonical(self) -> str:
+        """The address, spelled the same from any working folder."""
+        return str(self)
+
+    def covers(self, location: str) -> bool:
+        """Tell whether a file at this location would be among its files."""
+        return False
 
     def refresh(self) -> None:  # noqa: B027
         """Fetch what is new, if the source has to be asked for it."""
@@ -84,7 +103,7 @@ def pick_tables(source: str, names: Iterable[str]) -> tuple[list[str], list[str]
     tables, strays = [n for n in names if not is_stray(n)], [n for n in names if is_stray(n)]
     if not tables:
         holds = f"only {some_of(strays)}" if strays else "no files"
-        raise DataError(
+        raise EmptySource(
             f"{source}: it holds {holds}. Tables must end in {', '.join(sorted(TABLE_SUFFIXES))}."
         )
     return tables, strays

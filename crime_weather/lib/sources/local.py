@@ -2,14 +2,25 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
+from fsspec.utils import glob_translate
+
 from crime_weather.lib.errors import DataError, TransientError
-from crime_weather.lib.sources.listing import Connector, Listing, SourceFile, pick_tables
+from crime_weather.lib.sources.listing import (
+    Connector,
+    EmptySource,
+    Listing,
+    SourceFile,
+    pick_tables,
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,16 @@ class LocalConnector(Connector):
 
     def __str__(self) -> str:
         return self.pattern
+
+    @cached_property
+    def canonical(self) -> str:
+        return str(Path(self.pattern).expanduser().resolve())
+
+    def covers(self, location: str) -> bool:
+        path = Path(location)
+        if Path(self.canonical) in (path, path.parent):
+            return True
+        return bool(re.match(glob_translate(Path(self.canonical).as_posix()), path.as_posix()))
 
     def list(self) -> Listing:
         path = Path(self.pattern).expanduser().absolute()
@@ -30,12 +51,14 @@ class LocalConnector(Connector):
             matches = glob.glob(str(Path(self.pattern).expanduser()), recursive=True)  # noqa: PTH207
             found = [Path(match).absolute() for match in matches]
             if not found:
-                raise DataError(f"{self.pattern}: no such file or folder. Looked for {path}.")
+                above = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
+                kind = EmptySource if above != path and above.is_dir() else DataError
+                raise kind(f"{self.pattern}: no such file or folder. Looked for {path}.")
             path = Path(os.path.commonpath([match.parent for match in found]))
         files = {file.relative_to(path).as_posix(): file for file in found if file.is_file()}
         folders = sorted(f"{folder.name}/" for folder in found if folder.is_dir())
         if folders and not files:
-            raise DataError(
+            raise EmptySource(
                 f"{self.pattern}: it holds only folders. To read those, end it with /**."
             )
         tables, strays = pick_tables(self.pattern, files)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from crime_weather.lib.dataset import Provenance
-from crime_weather.lib.errors import DataError
+from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.progress import log
 from crime_weather.lib.raw import RawDataset
 from crime_weather.lib.readers.containers import Reader
@@ -15,7 +15,7 @@ from crime_weather.lib.retries import as_step_failure
 from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.schema import Schema, table_traits
 from crime_weather.lib.settings import variable
-from crime_weather.lib.sources.listing import Connector, Listing, SourceFile
+from crime_weather.lib.sources.listing import Connector, EmptySource, Listing, SourceFile
 from crime_weather.lib.sources.local import LocalConnector
 from crime_weather.lib.sources.sample import is_made_up
 from crime_weather.lib.sources.source import Source
@@ -67,10 +67,12 @@ class Sources:
         if source not in self._listings:
             connector.refresh()
         listing = self.listing(source)
-        headers, strays = self._headers(source, reader)
+        headers, strays, faults = self._headers(source, reader)
         connector.forget_all_but(listing)
         skipped = listing.skipped + strays
-        if not any(headers.values()):
+        if listing.emptied:
+            log.info(f"Nothing new: {listing.emptied}")
+        elif not (faults or any(headers.values())):
             raise _nothing_to_read(source, schema, skipped)
         if skipped := [name for name in skipped if not (siblings and re.search(siblings, name))]:
             log.warning(f"Skipped, as not tables of data: {some_of(skipped, 20)}")
@@ -84,6 +86,7 @@ class Sources:
         shown = {
             "files": [table.name for table in tables],
             "skipped files": skipped,
+            "unreadable files": [file.name for file in faults],
             "absent columns": [column for table in tables for column in table.absent],
             "ignored columns": [column for table in tables for column in table.ignored],
         }
@@ -94,6 +97,7 @@ class Sources:
                 {source.name: listing.files},
                 is_sample,
                 unset=[source.name] if self.uses_sample(source) else [],
+                emptied=listing.emptied,
             ),
             metadata={"source": self.describe(source)}
             | {
@@ -102,6 +106,7 @@ class Sources:
             connector=connector,
             reader=reader,
             headers=headers,
+            faults=faults,
             most_bytes=None if table_traits(schema).read_whole else self.most_bytes,
         )
 
@@ -152,7 +157,10 @@ class Sources:
             except OSError as error:
                 raise DataError(f"{variable(source.name)} cannot be listed: {error}") from None
             except DataError as error:
-                raise error.reworded(f"{error} ({variable(source.name)})") from None
+                error.reworded(f"{error} ({variable(source.name)})")
+                if not (isinstance(error, EmptySource) and source.may_be_empty):
+                    raise
+                self._listings[source] = Listing([], [], emptied=str(error))
         return self._listings[source]
 
     @cached_property
@@ -161,18 +169,25 @@ class Sources:
 
     def _headers(
         self, source: Source, reader: Reader
-    ) -> tuple[dict[SourceFile, list[TableHeader]], list[str]]:
+    ) -> tuple[dict[SourceFile, list[TableHeader]], list[str], dict[SourceFile, DataError]]:
+        """Return each file's tables, the strays, and what is wrong with the files that fail."""
         code = module_version(table_traits(reader.schema).module)
         key = digest(code, source.name, reader.schema.name, reader.encoding, reader.mapping)
         known, found = self.work_folder.recall(key, Headers) or Headers(), Headers()
-        files = {digest(file): file for file in self.listing(source).files}
+        files, faults = {digest(file): file for file in self.listing(source).files}, {}
         for name, file in files.items():
-            if name not in known.tables:
-                known.tables[name], known.strays[name] = self.read_headers(source, file, reader)
-            found.tables[name], found.strays[name] = known.tables[name], known.strays[name]
+            try:
+                if name not in known.tables:
+                    known.tables[name], known.strays[name] = self.read_headers(source, file, reader)
+                found.tables[name], found.strays[name] = known.tables[name], known.strays[name]
+            except DataError as error:
+                # Among other files it is reported with their faults, which only cleaning finds.
+                if len(files) == 1 or isinstance(error, TransientError):
+                    raise
+                faults[file] = error
         self.work_folder.remember(key, found)
         strays = [stray for names in found.strays.values() for stray in names]
-        return {file: found.tables[name] for name, file in files.items()}, strays
+        return {file: found.tables.get(name, []) for name, file in files.items()}, strays, faults
 
     def read_headers(
         self, source: Source, file: SourceFile, reader: Reader

@@ -35,6 +35,9 @@ class Source:
     # With an example of a column mapping, it has the settings `_columns` and `_encoding` too.
     mapping_example: str = ""
 
+    # Whether an emptied folder is nothing new. Otherwise it stops the run.
+    may_be_empty: bool = False
+
     @property
     def subject(self) -> str:
         """What it is the source of: its name without the last word."""

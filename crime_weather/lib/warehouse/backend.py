@@ -38,6 +38,7 @@ _SQL_TYPES: dict[pa.DataType, SqlType] = {
     columns.DATE: sa.Date(),
     columns.TIME: sa.Time(),
     columns.TIMESTAMP: sa.DateTime(),
+    columns.BINARY: sa.LargeBinary(),
 }
 
 

@@ -1,33 +1,69 @@
-"""Decides whether a new load lacks too much of what the table holds now."""
+"""The limits on what a load may lose, and the stop for one that would lose more."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 
-from crime_weather.lib.wording import counted, date_ranges
+from crime_weather.lib.checks import SHRINK_CHECK
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.run_settings import RunSettings
+from crime_weather.lib.wording import counted, date_ranges, some_of
 
-LOST_ROW_SHARE = 0.10
-# This many days may go, and the oldest this many at any size, so that a rolling window works.
-LOST_DAYS = 7
-SUBSTANTIAL_DAY_ROWS = 50
-
-
-def lost_days(before: Mapping[date, int], after: Mapping[date, int]) -> list[date]:
-    return sorted(before.keys() - after.keys())
+LOST_ROWS_SHARE, LOST_OF_A_DAY_SHARE, BLANKED_SHARE = 0.01, 0.25, 0.20
+ALWAYS_ALLOWED, LOST_DAYS = 20, 7
 
 
-def too_many_rows_lost(before: int, after: int) -> str | None:
-    if before - after <= LOST_ROW_SHARE * before:
-        return None
-    return f"shrink from {before:,} rows to {after:,}, which is by over {LOST_ROW_SHARE:.0%}"
+def is_over(lost: float, total: float, share: float) -> bool:
+    return lost > max(ALWAYS_ALLOWED, share * total)
 
 
-def too_much_lost(before: Mapping[date, int], after: Mapping[date, int]) -> str | None:
-    """What the table would do, in words, if that is too much. Both arguments are rows by day."""
-    lost = lost_days(before, after)
-    oldest = set(sorted(before)[:LOST_DAYS])
-    substantial = any(before[day] >= SUBSTANTIAL_DAY_ROWS and day not in oldest for day in lost)
-    losses = [too_many_rows_lost(sum(before.values()), sum(after.values()))]
-    if len(lost) > LOST_DAYS or substantial:
-        rows = counted(sum(before[day] for day in lost), "row")
-        losses.append(f"lose {counted(len(lost), 'day')} with {rows} ({date_ranges(lost, 5)})")
-    return " and ".join(filter(None, losses)) or None
+def row_losses(removed: int, total: int) -> list[str]:
+    """Say what the table would do, if it would lose too many rows. So do the functions below."""
+    if not is_over(removed, total, LOST_ROWS_SHARE):
+        return []
+    return [f"lose {removed:,} of its {total:,} rows, which is over {LOST_ROWS_SHARE:.0%}"]
+
+
+def net_losses(removed: int, total: int) -> list[str]:
+    """For a table that mirrors its input, which must not be halved however small it is."""
+    halved = [f"lose {removed:,} of its {total:,} rows"] if removed > total / 2 else []
+    return row_losses(removed, total) or halved
+
+
+def day_losses(
+    before: Mapping[date, int], removed: Mapping[date, int], lost: Sequence[date]
+) -> list[str]:
+    """`lost` are the days of which no row would be left."""
+    if len(lost) > LOST_DAYS:
+        return [f"lose {counted(len(lost), 'whole day')} ({date_ranges(lost, 5)})"]
+    cut = [day for day, rows in removed.items() if is_over(rows, before[day], LOST_OF_A_DAY_SHARE)]
+    if not cut:
+        return []
+    return [
+        f"lose over a quarter of the rows of {counted(len(cut), 'day')} ({date_ranges(cut, 5)})"
+    ]
+
+
+def value_losses(filled: Mapping[str, int], blanked: Mapping[str, float]) -> list[str]:
+    columns = [
+        f"{count:,.0f} of the {filled[name]:,} values of {name}"
+        for name, count in blanked.items()
+        if is_over(count, filled.get(name, 0), BLANKED_SHARE)
+    ]
+    return [f"lose {some_of(columns, 4)} to blanks"] if columns else []
+
+
+def check_losses(
+    run: RunSettings, files: str, table: str, losses: Sequence[str], deleted: int, advice: str = ""
+) -> None:
+    """Stop unless the run accepts losses. `advice` is the harmless way out, if there is one."""
+    if not losses or run.settings.allow_shrink:
+        return
+    switch = (
+        "with `allow_shrink: true` in the Launchpad" if run.is_from_ui else "with CW_ALLOW_SHRINK=1"
+    )
+    advice = advice or "A file may be incomplete or out of date: get it again."
+    raise DataError(
+        f"With {files}, {table} would {', and '.join(losses)}. Nothing was changed. {advice} To "
+        f"accept the change, run once {switch}, which would delete {counted(deleted, 'row')}.",
+        SHRINK_CHECK,
+    )

@@ -1,6 +1,7 @@
 """Read the record of loads, `PipelineLoads`."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,12 +9,13 @@ import sqlalchemy as sa
 from crime_weather.lib.audit import LOADS
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.row_counts import RowCounts
+from crime_weather.lib.schema import Schema
 from crime_weather.lib.sources.listing import SourceFile
 from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.connection import Database
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Loads:
@@ -23,17 +25,23 @@ class Loads:
         self.table = self.live.table
 
     def latest(self, name: str) -> Any:
-        """Return the last load of a table, if any. A column that an older format lacks is null."""
+        """Return the last load of a table, if any."""
+        load = self._newest(self.table.c.table_name == name)
+        if load and load.format_version > FORMAT_VERSION:
+            raise DataError(f"A newer release of crime-weather wrote {name}. Upgrade this one.")
+        return load
+
+    def numbered(self, number: int) -> Any:
+        return self._newest(self.table.c.load_number == number)
+
+    def _newest(self, where: sa.ColumnElement[bool]) -> Any:
+        """Return a load's row. A column that an older format lacks is null."""
         if not self.live.is_ours:
             return None
         lacking = {column.name for column in self.live.lacking}
         columns = (sa.null().label(c.name) if c.name in lacking else c for c in self.table.c)
-        of_table = sa.select(*columns).where(self.table.c.table_name == name)
-        newest_first = of_table.order_by(self.table.c.load_number.desc())
-        load = self._connection.execute(newest_first.limit(1)).first()
-        if load and load.format_version > FORMAT_VERSION:
-            raise DataError(f"A newer release of crime-weather wrote {name}. Upgrade this one.")
-        return load
+        newest_first = sa.select(*columns).where(where).order_by(self.table.c.load_number.desc())
+        return self._connection.execute(newest_first.limit(1)).first()
 
     def next_number(self) -> int:
         highest = sa.select(sa.func.max(self.table.c.load_number))
@@ -72,3 +80,15 @@ def holds_real_data(database: Database) -> bool:
         return loads.live.is_ours and bool(connection.scalar(real))
 
     return database.backend.exists and database.read(any_real)
+
+
+def has_loaded(database: Database, table: Schema, files: Collection[SourceFile]) -> bool:
+    """Tell whether the last load of a table read these versions of these files."""
+
+    def loaded(connection: sa.Connection) -> set[tuple[str, str]]:
+        name = sql_table(table, database.backend).fullname
+        load = Loads(connection, database.backend).latest(name)
+        return {(file.location, file.version) for file in files_of(load)} if load else set()
+
+    known = database.read(loaded) if database.backend.exists else set()
+    return bool(known) and known.issuperset((file.location, file.version) for file in files)

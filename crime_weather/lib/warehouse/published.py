@@ -37,6 +37,8 @@ class PublishedDataset(Dataset):
     table: sa.Table
     # Its last row in `PipelineLoads`, if it has one.
     last_load: Any = None
+    # What this run did to it, if anything.
+    change: Any = None
 
     @cached_property
     def rows(self) -> int:

@@ -28,6 +28,7 @@ from crime_weather.lib.wording import date_ranges
 from crime_weather.lib.work_folder import WorkFolder
 
 T = TypeVar("T")
+D = TypeVar("D", bound=Dataset)
 
 
 @dataclass
@@ -58,31 +59,35 @@ class Warehouse:
         by_day: str | None = None,
         guard: Guard = "rows",
         writer: Callable[[Transaction], Change] | None = None,
-        also: Sequence[Dataset] = (),
     ) -> Dataset:
         """Make the dataset's table hold its rows, in one transaction with its issues.
 
         Only what has changed is written: the whole table, or with `by_day` the days in that
-        column. `guard` says what may not shrink: the table's `rows`, the `records` that it sums
-        up, or `nothing`. A `writer` changes the table in some other way.
+        column. `guard` says what may not be lost: the table's `rows`, the `records` that it sums
+        up, its inputs' `values`, or `nothing`. A `writer` changes the table in some other way.
         """
         dataset = dataset.staged()
         _check_key(dataset)
         main = writer or partial(TableWrite, dataset.schema, dataset.parts, by_day, guard)
 
         def changes(transaction: Transaction) -> list[Change]:
-            tables = [TableWrite(d.schema, d.parts, None, "nothing", transaction) for d in also]
-            return [main(transaction), *tables, *issues_write(dataset, transaction)]
+            return [main(transaction), *_issues_write(dataset, transaction)]
 
-        change = self.load(dataset.provenance, changes)
-        lost = f"Days no longer in the table: {date_ranges(change.lost_days)}"
-        shrink = SHRINK_CHECK.result(
-            not change.lost_days,
-            lost if change.lost_days else "No day was lost.",
-            days_lost=len(change.lost_days),
-        )
-        dataset = replace(dataset, checks={**dataset.checks, SHRINK_CHECK.name: shrink})
-        return dataset.with_metadata(self.describe(change))
+        change, _ = self._run(dataset.provenance, changes)
+        return self._described(dataset, change)
+
+    def load(
+        self, schema: Schema, provenance: Provenance, writer: Callable[[Transaction], Change]
+    ) -> PublishedDataset:
+        """Change a table whose rows only the writer knows, and return the table."""
+
+        def work() -> PublishedDataset:
+            change, found = self._run(provenance, lambda transaction: [writer(transaction)])
+            table = replace(self.table(schema), provenance=found, change=change)
+            return self._described(table, change)
+
+        self._check_sample(provenance)
+        return self.transact(work)
 
     def publish_files(
         self, dataset: Dataset, name: str, folder: str | None, format: str, one_file: bool = False
@@ -97,41 +102,52 @@ class Warehouse:
         return published.with_metadata({"folder": str(target)})
 
     @as_step_failure()
-    def load(
+    def _run(
         self, provenance: Provenance, changes: Callable[[Transaction], Sequence[Change]]
-    ) -> Change:
-        """Make all the changes or none, once the rows add up. Return the first, the main one."""
+    ) -> tuple[Change, Provenance]:
+        """Make all the changes or none, once the rows add up. The first is the main one."""
         for counts in provenance.counts.values():
             counts.assert_balanced()
+        self._check_sample(provenance)
+
+        def attempt(connection: sa.Connection) -> tuple[Change, Provenance]:
+            backend = self.database.backend
+            transaction = Transaction(connection, backend, self.work_folder, provenance)
+            main, *others = changes(transaction)
+            log.info(f"Target: {main.name} ({self.database})")
+            transaction.run(main, *others)
+            return main, transaction.provenance
+
+        _ = self.work_folder.staging
+        return self.database.transact(attempt)
+
+    def _check_sample(self, provenance: Provenance) -> None:
         if provenance.unset and not (self.database.is_default or self.is_scratch):
             raise DataError(
                 "No source is set, and the made-up sample goes only to the default DuckDB file, "
                 f"not to {self.database}. Set {' and '.join(map(variable, provenance.unset))}."
             )
 
-        def attempt(connection: sa.Connection) -> Change:
-            backend = self.database.backend
-            transaction = Transaction(connection, backend, self.work_folder, provenance)
-            main, *others = changes(transaction)
-            log.info(f"Target: {main.name} ({self.database})")
-            transaction.run(main, *others)
-            return main
-
-        _ = self.work_folder.staging
-        return self.database.transact(attempt)
-
-    def describe(self, change: Change) -> dict[str, object]:
-        """Return what an asset's page shows of a load."""
-        return {
+    def _described(self, dataset: D, change: Change) -> D:
+        """Add what an asset's page shows of a load."""
+        lost = f"Days no longer in the table: {date_ranges(change.lost_days)}"
+        shrink = SHRINK_CHECK.result(
+            not change.lost_days,
+            lost if change.lost_days else "No day was lost.",
+            days_lost=len(change.lost_days),
+        )
+        shown = {
             "dagster/row_count": change.rows_held,
             "dagster/table_name": change.name,
             "database": str(self.database),
             "rows written": change.rows_written,
             **change.metadata,
         }
+        checks = {**dataset.checks, SHRINK_CHECK.name: shrink}
+        return replace(dataset, checks=checks, metadata={**dataset.metadata, **shown})
 
 
-def issues_write(dataset: Dataset, transaction: Transaction) -> list[Change]:
+def _issues_write(dataset: Dataset, transaction: Transaction) -> list[Change]:
     """Return the change that lists a dataset's issues, unless its table has no such list."""
     name = table_traits(dataset.schema).issues_table
     if name is None:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql
 
 from crime_weather.lib.errors import DataError, TransientError
-from crime_weather.lib.schema import DATE, ROW, SOURCE, TEXT, TIME, TIMESTAMP, Traits
+from crime_weather.lib.schema import BINARY, DATE, ROW, SOURCE, TEXT, TIME, TIMESTAMP, Traits
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.backend import LOCK_NAME, Backend, SqlType, is_this_machine
 from crime_weather.lib.warehouse.sql_server_query import check_changes
@@ -25,6 +25,7 @@ _TYPES: dict[pa.DataType, SqlType] = {
     DATE: mssql.DATE(),
     TIME: mssql.TIME(0),
     TIMESTAMP: mssql.DATETIME2(0),
+    BINARY: mssql.VARBINARY("max"),
 }
 # ODBC would take a row count from inside the procedure for the answer.
 _TAKE_LOCK = sa.text(

@@ -10,20 +10,16 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from crime_weather.lib.audit import FINGERPRINTS, LOADS
-from crime_weather.lib.checks import SHRINK_CHECK
 from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame
 from crime_weather.lib.schema import Schema, arrow_schema
 from crime_weather.lib.validation import validated
+from crime_weather.lib.warehouse import guard
 from crime_weather.lib.warehouse.backend import Backend
-from crime_weather.lib.warehouse.guard import lost_days, too_much_lost
 from crime_weather.lib.warehouse.loads import FORMAT_VERSION, Loads, counts_of
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
 from crime_weather.lib.work_folder import WorkFolder
-
-# A table without days has all its rows under None.
-RowsByDay = Mapping[date | None, int]
 
 
 class Change(ABC):
@@ -35,6 +31,8 @@ class Change(ABC):
     # What the asset's page should show of it.
     metadata: Mapping[str, Any] = {}
     lost_days: Sequence[date] = ()
+    # Further columns of its row in `PipelineLoads`.
+    counts: Mapping[str, int] = {}
 
     @abstractmethod
     def check_safe_to_publish(self) -> None:
@@ -86,21 +84,31 @@ class Transaction:
                 "Name the sources, as for the run that loaded it."
             )
 
-    def check_shrink(self, name: str, before: RowsByDay, after: RowsByDay) -> list[date]:
-        """Stop if too much would be lost. Return the days that are lost within bounds."""
-        old, new = ({day or date.min: rows for day, rows in t.items()} for t in (before, after))
-        if not self.settings.allow_shrink and (loss := too_much_lost(old, new)):
-            raise DataError(
-                f"With {self.provenance.file_names}, {name} would {loss}. A file may be "
-                "incomplete or missing. If that is intended, run once with CW_ALLOW_SHRINK=1.",
-                SHRINK_CHECK,
-            )
-        return lost_days(old, new)
+    def check_losses(
+        self, name: str, losses: Sequence[str], deleted: int, advice: str = ""
+    ) -> None:
+        """Stop if there are losses, in the guard's words, unless the run accepts them."""
+        run = self.work_folder.run
+        guard.check_losses(run, self.provenance.file_names, name, losses, deleted, advice)
 
     def check_records(self, name: str, previous: Any) -> None:
-        """Stop if a summary would rest on far fewer records than in its previous load."""
+        """Stop if an output would rest on far fewer records or values than in its previous load."""
         before, after = counts_of(previous).published, self.provenance.own_counts.published
-        self.check_shrink(f"the data behind {name}", {None: before}, {None: after})
+        losses = guard.net_losses(before - after, before) + self.blanked_since(previous)
+        self.check_losses(f"the data behind {name}", losses, max(0, before - after))
+
+    def blanked_since(self, previous: Any) -> list[str]:
+        """Say which columns of the inputs have far fewer values than in the previous load."""
+        losses, read = [], self.provenance.own_counts.read
+        for name, before in json.loads(previous.values_filled or "{}").items():
+            now = self.provenance.filled.get(name, {})
+            # Values that have gone with their rows are not blanked.
+            share = min(1, read / max(1, previous.rows_read))
+            blanked = {
+                column: before[column] * share - now[column] for column in before.keys() & now
+            }
+            losses += guard.value_losses(before, blanked)
+        return losses
 
     def _record(self, change: Change) -> None:
         counts = self.provenance.own_counts
@@ -125,6 +133,8 @@ class Transaction:
             "rows_written": change.rows_written,
             "format_version": FORMAT_VERSION,
             "rows_filtered": counts.filtered,
+            "values_filled": json.dumps(self.provenance.filled),
+            **change.counts,
         }
         validated(to_frame(pa.Table.from_pylist([row], arrow_schema(LOADS))), LOADS)
         self.connection.execute(sa.insert(self.loads.table).values(row))

@@ -15,13 +15,15 @@ from crime_weather.lib.errors import DataError
 from crime_weather.lib.parts import Part, stage_rows
 from crime_weather.lib.progress import Progress
 from crime_weather.lib.schema import DATE, HASH, Schema, arrow_schema
+from crime_weather.lib.warehouse import guard
 from crime_weather.lib.warehouse.catalog import count_rows
 from crime_weather.lib.warehouse.transaction import Change, Transaction
 
 DAYS_PER_STATEMENT = 1_000
 
-# What may not shrink: the table's rows and days, the records that it sums up, or nothing.
-Guard = Literal["rows", "records", "nothing"]
+# What may not be lost: the table's rows and days, or the records that it sums up, and in both
+# cases its inputs' values; those values alone; or nothing.
+Guard = Literal["rows", "records", "values", "nothing"]
 
 
 class Slice(NamedTuple):
@@ -56,11 +58,11 @@ class TableWrite(Change):
         schema: Schema,
         parts: Sequence[Part],
         by_day: str | None,
-        guard: Guard,
+        guarded: Guard,
         transaction: Transaction,
     ) -> None:
         self._transaction, self._connection = transaction, transaction.connection
-        self._parts, self._by_day, self._guard = parts, by_day, guard
+        self._parts, self._by_day, self._guard = parts, by_day, guarded
         self.live = live = transaction.live(schema)
         self._slices = slices = slices_of(parts, by_day)
         fingerprints = transaction.fingerprints
@@ -88,11 +90,19 @@ class TableWrite(Change):
             return
         if self.before or (self.live.exists and not self.live.is_ours):
             transaction.check_not_sample(self.name)
+        losses, before, removed = [], sum(self.before.values()), 0
         if self._guard == "records" and previous:
             transaction.check_records(self.name, previous)
-        if self._guard == "rows":
+        elif self._guard == "rows":
             after = {day: piece.rows for day, piece in self._slices.items()}
-            self.lost_days = transaction.check_shrink(self.name, self.before, after)
+            lost = {day: max(0, rows - after.get(day, 0)) for day, rows in self.before.items()}
+            losses = guard.net_losses(removed := sum(lost.values()), before)
+            by_day = {day: rows for day, rows in self.before.items() if day}
+            self.lost_days = sorted(day for day in by_day if day not in after)
+            losses += guard.day_losses(by_day, {day: lost[day] for day in by_day}, self.lost_days)
+        if self._guard in ("rows", "values") and previous:
+            losses += transaction.blanked_since(previous)
+        transaction.check_losses(self.name, losses, removed)
 
     def prepare(self) -> None:
         if self._changed:

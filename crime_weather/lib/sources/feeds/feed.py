@@ -32,6 +32,10 @@ class FeedSettings(Settings):
     end_date: date | None = setting(
         None, "The last day that feeds fetch. It is yesterday unless set earlier.", "launchpad"
     )
+    from_date: date | None = setting(
+        None, "Do the dates from this one again, and change no other.", "one run"
+    )
+    until_date: date | None = setting(None, "The last of the dates to do again.", "one run")
 
 
 def _web_address(url: str) -> str:
@@ -57,10 +61,15 @@ class Feed(Connector, Generic[S]):
         self.settings = settings = run.load(self.settings_type)
         self._folder, today = settings.work_path / "mirrors" / self.name, run.today
         # Never later than yesterday: today is incomplete.
-        self.start, self.end = settings.start_date, min(settings.end_date or today, today - DAY)
+        self.start = settings.from_date or settings.start_date
+        self.end = min(settings.until_date or settings.end_date or today, today - DAY)
+        self.span = self.start, self.end
+        # Dates that are done again are fetched again, whatever the mirror holds.
+        self.fetches_anew = bool(settings.from_date or settings.until_date)
         if self.start > self.end:
             raise DataError(
-                f"CW_START_DATE, {self.start}, is after the last day to fetch, {self.end}."
+                f"The first day to fetch, {self.start} (CW_START_DATE), is after the last, "
+                f"{self.end}."
             )
 
     def __str__(self) -> str:
@@ -81,7 +90,7 @@ class Feed(Connector, Generic[S]):
     def list(self) -> Listing:
         files = []
         for name, month in sorted(self.mirror.committed.months.items()):
-            if days := [day for day in month.days if self.covers(day)]:
+            if days := [day for day in month.days if self.asks_for(day)]:
                 version = f"{Path(month.file).stem[-16:]}-{min(days)}-{max(days)}"
                 files.append(
                     SourceFile(f"{self.name}/{name}", f"{self.name}:{name}", version, month.size)
@@ -94,7 +103,7 @@ class Feed(Connector, Generic[S]):
 
     def open(self, file: SourceFile) -> AbstractContextManager[BinaryIO]:
         month = self.mirror.committed.months[file.name.rpartition("/")[2]]
-        if all(map(self.covers, month.days)):
+        if all(map(self.asks_for, month.days)):
             return (self._folder / month.file).open("rb")
         rows = self.within(self.mirror.read(month), self.start, self.end)
         return io.BytesIO(as_parquet(rows))
@@ -102,7 +111,10 @@ class Feed(Connector, Generic[S]):
     def without_copies(self) -> Connector:
         return _FirstRows(self)
 
-    def covers(self, day: date) -> bool:
+    def covers(self, location: str) -> bool:
+        return location.startswith(f"{self.name}:")
+
+    def asks_for(self, day: date) -> bool:
         return self.start <= day <= self.end
 
     def within(self, rows: pa.Table, first: date, last: date) -> pa.Table:

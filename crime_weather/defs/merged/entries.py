@@ -1,0 +1,142 @@
+"""Hold an entry for each crime, read now or kept from before, and place each by the rules."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids, rival_rows
+from crime_weather.defs.merged.ledger import ENTRY, LAYER
+from crime_weather.defs.merged.modes import by_layer, is_among
+from crime_weather.lib.frames import to_frame, to_mask
+from crime_weather.lib.hashing import row_hashes
+from crime_weather.lib.schema import HASH, INTEGER, ROW
+
+KEY_COLUMNS = ["ID", "Date", "Case Number"]
+# Fewer identical rows than this are not worth forgetting.
+MANY_COPIES = 100_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some entries. `read` gives the columns that it is asked for."""
+
+    rows: int
+    read: Callable[[Sequence[str]], pa.Table]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The entries that count before a load or after it, their layers' ranks, and the weather."""
+
+    among: np.ndarray
+    ranks: Mapping[int, int]
+    weather: pa.Table
+
+
+@dataclass(frozen=True)
+class Placement:
+    published: np.ndarray
+    waiting: np.ndarray
+    # For each column that can supersede a row, the rows that it does.
+    superseded: dict[str, np.ndarray]
+
+
+class Entries:
+    """The columns that every load needs are arrays. The others are read for the rows asked for."""
+
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        self.pieces = pieces
+        self.starts = np.cumsum([0, *(piece.rows for piece in pieces)])
+        size = self.starts[-1]
+        self.layers, self.days = np.empty(size, np.int32), np.empty(size, np.int32)
+        self.ids, self.hashes = np.empty(size, np.int64), np.empty(size, np.uint64)
+        self.has_id = np.empty(size, bool)
+        for piece, start in zip(pieces, self.starts, strict=False):
+            rows, own = piece.read([LAYER, "Date", "ID", HASH]), slice(start, start + piece.rows)
+            self.layers[own], self.days[own] = rows[LAYER], day_numbers(rows["Date"])
+            self.ids[own], self.hashes[own] = rows["ID"].fill_null(0), rows[HASH]
+            self.has_id[own] = to_mask(rows["ID"].is_valid())
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def batches(self, marked: np.ndarray, columns: Sequence[str]) -> Iterator[pa.Table]:
+        for piece, start in zip(self.pieces, self.starts, strict=False):
+            if (own := marked[start : start + piece.rows]).any():
+                yield piece.read(columns) if own.all() else piece.read(columns).filter(own)
+
+    def select(self, marked: np.ndarray, columns: Sequence[str]) -> pa.Table:
+        batches = list(self.batches(marked, columns))
+        return pa.concat_tables(batches) if batches else ENTRY.empty_table().select(columns)
+
+    def keys(self, marked: np.ndarray) -> np.ndarray:
+        if self.has_id[marked].all():
+            return self.ids[marked]
+        return keys_of(self.select(marked, KEY_COLUMNS))
+
+    def with_same_keys(self, marked: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Mark the entries without an ID that share their day and case with a marked one."""
+        anonymous = marked & ~self.has_id
+        if not anonymous.any():
+            return anonymous
+        near = among & ~self.has_id & is_among(self.days, self.days[anonymous])
+        return within(near, is_among(self.keys(near), self.keys(anonymous)))
+
+    def place(self, side: Side) -> Placement:
+        """Apply the rules for repeated crimes, and the join, to all the entries of a side."""
+        has_id = side.among & self.has_id
+        rivals = within(has_id, rival_rows(self.ids if has_id.all() else self.ids[has_id]))
+        rows = self.select(rivals, ["ID", "Updated On", ROW])
+        order = np.lexsort((rows[ROW].to_numpy(), by_layer(side.ranks, self.layers[rivals])))
+        lose = np.zeros(len(rows), bool)
+        lose[order] = repeated_ids(to_frame(rows.take(order)))
+        superseded = {"ID": within(rivals, lose)}
+        if len(side.ranks) > 1 and (side.among & ~self.has_id).any():
+            cases = to_frame(self.select(side.among, ["ID", "Case Number"]))
+            lose = cases_given_elsewhere(cases, by_layer(side.ranks, self.layers[side.among]))
+            superseded["Case Number"] = within(side.among, lose)
+        current = side.among & ~np.logical_or.reduce(list(superseded.values()))
+        has_weather = on_days(self.days, day_numbers(side.weather["datetime"]))
+        return Placement(current & has_weather, current & ~has_weather, superseded)
+
+    def copies(self, superseded: np.ndarray, side: Side) -> np.ndarray:
+        """Mark the superseded rows of large files that two later files repeat exactly.
+
+        Whole exports under a new name each night would otherwise pile up without end.
+        """
+        found = np.zeros(len(self), bool)
+        for number in np.flatnonzero(np.bincount(self.layers[superseded]) >= MANY_COPIES):
+            is_later = by_layer(side.ranks, self.layers) > side.ranks[int(number)]
+            later = np.sort(self.hashes[side.among & is_later])
+            own = superseded & (self.layers == number)
+            found |= within(own, is_among(self.hashes[own], later[1:][later[1:] == later[:-1]]))
+        return found
+
+
+def keys_of(rows: pa.Table) -> np.ndarray:
+    """Return what tells crimes apart in the table: the ID or, without one, the day and the case."""
+    keys = rows["ID"]
+    if keys.null_count:
+        # In capitals, since SQL Server compares text without its case.
+        names = pa.table([rows["Date"], pc.utf8_upper(rows["Case Number"])], names=KEY_COLUMNS[1:])
+        keys = pc.coalesce(keys, row_hashes(names).view(pa.int64()))
+    return keys.to_numpy()
+
+
+def within(marked: np.ndarray, some: np.ndarray) -> np.ndarray:
+    """Mark those of the marked rows that `some` marks among them."""
+    result = np.zeros(len(marked), bool)
+    if some.any():
+        result[marked] = some
+    return result
+
+
+def day_numbers(days: pa.ChunkedArray) -> np.ndarray:
+    return days.cast(INTEGER).to_numpy()
+
+
+def on_days(days: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return np.isin(days, wanted, kind="table") if len(wanted) else np.zeros(len(days), bool)

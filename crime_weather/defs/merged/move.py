@@ -1,0 +1,354 @@
+"""Take the merged table from one set of rows to another, writing only those that differ.
+
+A load and an undo are both such a move. A crime that is not published, since it waits for weather,
+is superseded or has just been removed, is held in a table of its own under the hash of its values.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from crime_weather.defs.crime.schema import CRIME
+from crime_weather.defs.merged.entries import (
+    KEY_COLUMNS,
+    Entries,
+    Side,
+    day_numbers,
+    keys_of,
+    on_days,
+    within,
+)
+from crime_weather.defs.merged.modes import as_date, day_number, is_among, surplus
+from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
+from crime_weather.defs.merged.stored import Step, StoredCrimes
+from crime_weather.defs.merged.transforms import join_weather
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_frame, to_table
+from crime_weather.lib.hashing import row_hashes
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.parts import Part
+from crime_weather.lib.progress import Progress, log
+from crime_weather.lib.schema import ORIGIN, arrow_schema
+from crime_weather.lib.validation import validated
+from crime_weather.lib.warehouse.catalog import count_rows
+from crime_weather.lib.warehouse.transaction import Transaction
+from crime_weather.lib.wording import counted
+
+_NOTHING = np.empty(0, np.uint64)
+_VALUES = list(CRIME.columns)
+
+
+class Move:
+    """The first entries are the rows of `parts`, which this run has read. The others are kept."""
+
+    def __init__(
+        self,
+        transaction: Transaction,
+        stored: StoredCrimes,
+        entries: Entries,
+        parts: Sequence[Part],
+        before: Side,
+        after: Side,
+        is_first: bool,
+    ) -> None:
+        self._transaction, self.stored, self._parts = transaction, stored, parts
+        self.entries, self.before, self.is_first = entries, before, is_first
+        self.is_read = np.arange(len(entries), dtype=np.int32) < entries.starts[len(parts)]
+        self._held = _NOTHING if is_first else stored.held_tokens()
+        self._redo = np.empty(0, np.int32)
+        old = entries.place(before)
+        self.was_published = old.published
+        if not is_first:
+            self._notice_changes_by_hand()
+        self.after = replace(after, among=after.among & self._has_values(after.among))
+        is_same = before.ranks == after.ranks and before.weather.equals(after.weather)
+        is_same = is_same and not len(self._redo) and np.array_equal(before.among, self.after.among)
+        self.placement = old if is_same else entries.place(self.after)
+        self.published = self.placement.published
+
+        self.leaving, self.entering = _differences(
+            entries.hashes, self.was_published, self.published
+        )
+        self.removed, self.added = self.leaving, self.entering
+        if self.leaving.any() and self.entering.any():
+            old_keys, new_keys = entries.keys(self.leaving), entries.keys(self.entering)
+            self.removed = within(self.leaving, surplus(old_keys, new_keys))
+            self.added = within(self.entering, surplus(new_keys, old_keys))
+        self._new_weather = _with_other_values(before.weather, after.weather)
+        self._has_new_weather = on_days(entries.days, day_numbers(self._new_weather["datetime"]))
+        self.rows_validated = 0
+        self._steps: list[Step] = []
+
+    def redo(self, first: date, last: date) -> None:
+        """Have the rows of these days written anew, changed or not."""
+        days = np.unique(self.entries.days[self.was_published | self.published])
+        days = days[(days >= day_number(first)) & (days <= day_number(last))]
+        self._redo = np.union1d(self._redo, days)
+
+    @cached_property
+    def inserted(self) -> np.ndarray:
+        again = on_days(self.entries.days, self._redo)
+        again |= self.entries.with_same_keys(self.leaving, self.published)
+        return self.entering | (self.published & again)
+
+    @cached_property
+    def changed(self) -> np.ndarray:
+        revised = self.entering & ~self.added
+        # By the values themselves, since a new DuckDB may hash them differently.
+        if revised.any():
+            revised = within(revised, ~is_among(self.entries.hashes[revised], self._read_back[2]))
+        return revised | (self.published & ~self.added & self._has_new_weather)
+
+    @cached_property
+    def published_by_day(self) -> dict[date, int]:
+        return rows_by_day(self.entries.days[self.published])
+
+    @cached_property
+    def waiting_by_day(self) -> dict[date, int]:
+        return rows_by_day(self.entries.days[self.placement.waiting])
+
+    @property
+    def rows_written(self) -> int:
+        return int((self.inserted | (self.published & self._has_new_weather)).sum())
+
+    @property
+    def changes_anything(self) -> bool:
+        is_same_weather = self.before.weather.equals(self.after.weather)
+        moves = bool(self.leaving.any() or self.entering.any())
+        return moves or not is_same_weather or len(self._to_hold[0]) > 0
+
+    def filled_before_and_after(self) -> tuple[dict[str, int], dict[str, int]]:
+        """Count each column's values in the rows that are revised: as they were, and will be."""
+        old, new = self.leaving & ~self.removed, self.entering & ~self.added
+        counts = [dict.fromkeys(_VALUES, 0), dict.fromkeys(_VALUES, 0)]
+        for marked, filled in zip((old, new), counts, strict=True):
+            for read in self._rows_of(marked):
+                rows = read()
+                filled |= {name: filled[name] + pc.count(rows[name]).as_py() for name in _VALUES}
+        return counts[0], counts[1]
+
+    def prepare(self, history_days: int, can_be_undone: bool) -> None:
+        """Stage all that will be written."""
+        stored, entries = self.stored, self.entries
+        holding, released = self._to_hold if can_be_undone else self._holding(for_undo=False)
+        if self.is_first:
+            live = (stored.merged, stored.held)
+            execute = self._transaction.connection.execute
+            self._steps = [partial(execute, each.table.delete()) for each in live]
+        else:
+            days = [as_date(day) for day in self._redo]
+            self._steps = stored.delete_published(entries.select(self.leaving, KEY_COLUMNS), days)
+            self._steps += stored.update_weather(self._new_weather)
+            self._steps += stored.delete_held(released) if self.changes_anything else []
+        # Readers of the database are found first, since none can run in the middle of a load.
+        merged, held = self._rows_of(self.inserted), self._rows_of(holding, with_token=True)
+        count = int(self.inserted.sum())
+        self._steps += stored.insert(stored.merged, self._with_weather(merged, count), count)
+        self._steps += stored.insert(stored.held, on_all_cores(held), len(holding))
+        self._steps += self._list_changes(history_days)
+
+    def apply(self) -> None:
+        for live in (self.stored.merged, self.stored.held, self._changes):
+            live.bring_up_to_date()
+        for step in self._steps:
+            step()
+        if self.is_first or self.leaving.any() or self.inserted.any():
+            table, due = self.stored.merged.table, int(self.published.sum())
+            if (held := count_rows(self._transaction.connection, table)) != due:
+                raise DataError(
+                    f"{table.fullname} would hold {held:,} rows where {due:,} were due, so the "
+                    "load is undone. Something else may be writing to the table."
+                )
+
+    def _notice_changes_by_hand(self) -> None:
+        """Redo the days that have lost or gained rows since the last load."""
+        entries, found = self.entries, self.stored.rows_by_day()
+        due = rows_by_day(entries.days[self.was_published])
+        if days := [day for day in due.keys() | found.keys() if due.get(day) != found.get(day)]:
+            self._redo = np.array([day_number(day) for day in days], np.int32)
+            suspects = self.was_published & on_days(entries.days, self._redo)
+            missing = surplus(entries.keys(suspects), keys_of(self.stored.keys_on(days)))
+            self.was_published = self.was_published & ~within(suspects, missing)
+
+    def _has_values(self, among: np.ndarray) -> np.ndarray:
+        """Mark the entries whose values are somewhere. Those deleted by hand may not be."""
+        hashes, at_hand = self.entries.hashes, self.is_read | self.was_published
+        if not (unsure := among & ~at_hand).any():
+            return among
+        unsure = within(unsure, ~is_among(hashes[unsure], self._held))
+        lost = (
+            within(unsure, ~is_among(hashes[unsure], hashes[at_hand])) if unsure.any() else unsure
+        )
+        if lost.any():
+            rows = counted(int(lost.sum()), "row")
+            log.warning(f"{rows} that were deleted by hand stay deleted: their files have gone.")
+        return ~lost
+
+    @cached_property
+    def _to_hold(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._holding(for_undo=True)
+
+    def _holding(self, for_undo: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions of the entries to add to the held rows, and the tokens to drop."""
+        hashes, wanted = self.entries.hashes, self.after.among & ~self.published
+        if for_undo:
+            earlier = self.before.among & ~self.was_published
+            wanted |= self.leaving | within(earlier, is_among(hashes[earlier], self._held))
+        if wanted.any():
+            wanted = within(wanted, ~is_among(hashes[wanted], hashes[self.published]))
+        new = np.flatnonzero(within(wanted, ~is_among(hashes[wanted], self._held)))
+        new = new[~pd.Index(hashes[new]).duplicated()]
+        return new, self._held[~is_among(self._held, hashes[wanted])]
+
+    @cached_property
+    def _read_back(self) -> tuple[list[Part], np.ndarray, np.ndarray]:
+        """Stage the published rows that leave or are written again, with tokens and new hashes."""
+        entries, again = self.entries, self.inserted & ~self.is_read
+        wanted = self.leaving.copy()
+        if again.any():
+            wanted |= self.was_published & is_among(entries.hashes, entries.hashes[again])
+        wanted |= entries.with_same_keys(wanted, self.was_published)
+        if not (parts := self.stored.read_published(entries.select(wanted, KEY_COLUMNS))):
+            return [], _NOTHING, _NOTHING
+        keys = np.concatenate([keys_of(part.read(KEY_COLUMNS)) for part in parts])
+        hashes = np.concatenate([row_hashes(part.read()).to_numpy() for part in parts])
+        return parts, _tokens(keys, hashes, entries.keys(wanted), entries.hashes[wanted]), hashes
+
+    def _rows_of(
+        self, wanted: np.ndarray, with_token: bool = False
+    ) -> list[Callable[[], pa.Table]]:
+        """Find the values of some entries, given as a mask or as positions, batch by batch."""
+        if wanted.dtype != bool:
+            positions, wanted = wanted, np.zeros(len(self.entries), bool)
+            wanted[positions] = True
+        hashes, readers = self.entries.hashes, list[Callable[[], pa.Table]]()
+        for part, (start, end) in zip(self._parts, pairwise(self.entries.starts), strict=False):
+            if (own := wanted[start:end]).any():
+                readers.append(partial(_take, part, own, hashes[start:end] if with_token else None))
+        tokens = hashes[wanted & ~self.is_read]
+        for find in (self._pool_of_published, self._pool_of_held, self._pool_of_read):
+            if len(tokens):
+                parts, pool = find(tokens)
+                found, tokens = _locate(tokens, pool)
+                starts = np.cumsum([0, *(len(part.read([], masked=False)) for part in parts)])
+                for part, start, end in zip(parts, starts, starts[1:], strict=False):
+                    if len(own := found[slice(*np.searchsorted(found, [start, end]))] - start):
+                        own_tokens = pool[start:end] if with_token else None
+                        readers.append(partial(_take, part, own, own_tokens))
+        return readers
+
+    def _pool_of_published(self, _: np.ndarray) -> tuple[Sequence[Part], np.ndarray]:
+        return self._read_back[:2]
+
+    def _pool_of_held(self, tokens: np.ndarray) -> tuple[Sequence[Part], np.ndarray]:
+        parts = self.stored.read_held(np.unique(tokens[is_among(tokens, self._held)]))
+        found = (part.read([TOKEN])[0].to_numpy().view(np.uint64) for part in parts)
+        return parts, np.concatenate([_NOTHING, *found])
+
+    def _pool_of_read(self, _: np.ndarray) -> tuple[Sequence[Part], np.ndarray]:
+        return self._parts, self.entries.hashes[self.is_read]
+
+    def _with_weather(
+        self, readers: Sequence[Callable[[], pa.Table]], count: int
+    ) -> Iterator[pa.Table]:
+        def merged(read: Callable[[], pa.Table]) -> pa.Table:
+            rows = join_weather(to_frame(read()), to_frame(self.after.weather))
+            return to_table(validated(rows, MERGED))
+
+        progress = Progress(f"Writing {self.stored.merged.table.fullname}", count)
+        for rows in on_all_cores(partial(merged, read) for read in readers):
+            yield rows
+            self.rows_validated += len(rows)
+            progress.add(len(rows))
+
+    def _list_changes(self, history_days: int) -> list[Step]:
+        transaction = self._transaction
+        self._changes = live = transaction.live(CHANGES)
+        loads, expired = transaction.loads.table.c, live.table.delete()
+        if not self.is_first:
+            since = transaction.now - timedelta(history_days)
+            recent = sa.select(loads.load_number).where(loads.loaded_at > since)
+            expired = expired.where(live.table.c.load_number.not_in(recent))
+        steps: list[Step] = [partial(transaction.connection.execute, expired)]
+        if self.is_first:
+            return steps
+        kinds = {"added": self.added, "changed": self.changed, "removed": self.removed}
+        batches = (
+            rows.add_column(0, "load_number", pa.repeat(transaction.load_number, len(rows)))
+            .append_column("change", pa.repeat(kind, len(rows)))
+            .cast(arrow_schema(CHANGES))
+            for kind, marked in kinds.items()
+            for rows in self.entries.batches(marked, ["ID", "Date"])
+        )
+        return steps + self.stored.insert(live, batches, sum(int(m.sum()) for m in kinds.values()))
+
+
+def rows_by_day(days: np.ndarray) -> dict[date, int]:
+    if not len(days):
+        return {}
+    counts, first = np.bincount(days - days.min()), days.min()
+    return {as_date(first + day): int(counts[day]) for day in np.flatnonzero(counts)}
+
+
+def _differences(
+    hashes: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the rows that leave and those that enter. A row that only changes file does neither."""
+    leaving, entering = before & ~after, after & ~before
+    if not (leaving.any() and entering.any()):
+        return leaving, entering
+    old, new = hashes[leaving], hashes[entering]
+    return within(leaving, surplus(old, new)), within(entering, surplus(new, old))
+
+
+def _with_other_values(before: pa.Table, after: pa.Table) -> pa.Table:
+    """Return the days that had weather, and now have other values in the published columns."""
+    after = after.filter(pc.is_in(after["datetime"], before["datetime"].combine_chunks()))
+    if not len(after) or before.equals(after):
+        return after[:0]
+    old, new = (row_hashes(days.select(list(WEATHER_COLUMNS))) for days in (before, after))
+    return after.filter(pc.invert(pc.is_in(new, old)))
+
+
+def _tokens(
+    keys: np.ndarray, hashes: np.ndarray, entry_keys: np.ndarray, entry_hashes: np.ndarray
+) -> np.ndarray:
+    """Give each row that was read back the hash in its entry, which an edit by hand may not fit."""
+
+    def in_order(key: np.ndarray, value: np.ndarray) -> pd.DataFrame:
+        rows = pd.DataFrame({"key": key, "hash": value}).sort_values("hash")
+        return rows.assign(repeat=rows.groupby("key", sort=False).cumcount())
+
+    if np.array_equal(np.sort(hashes), np.sort(entry_hashes)):
+        return hashes
+    rows, known = in_order(keys, hashes), in_order(entry_keys, entry_hashes)
+    pairs = rows.reset_index().merge(known, on=["key", "repeat"], suffixes=("_now", ""))
+    tokens = hashes.copy()
+    tokens[pairs["index"]] = pairs["hash"]
+    return tokens
+
+
+def _locate(tokens: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted positions in the pool of the tokens that it has, and the other tokens."""
+    candidates = np.flatnonzero(is_among(pool, tokens))
+    candidates = candidates[~pd.Index(pool[candidates]).duplicated()]
+    found = pd.Index(pool[candidates]).get_indexer(tokens)
+    return np.sort(candidates[found[found >= 0]]), tokens[found < 0]
+
+
+def _take(part: Part, rows: np.ndarray, tokens: np.ndarray | None) -> pa.Table:
+    """Read a part's rows by a mask or by positions."""
+    table = part.read([*_VALUES, *ORIGIN], masked=False)
+    if tokens is not None:
+        table = table.append_column(TOKEN, pa.array(tokens.view(np.int64)))
+    if rows.dtype != bool:
+        return table.take(rows)
+    return table if rows.all() else table.filter(rows)

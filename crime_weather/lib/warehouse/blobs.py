@@ -1,0 +1,106 @@
+"""Keep compact tables and text in the database, where a row for each value would be too slow."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, partial
+from itertools import groupby
+
+import pyarrow as pa
+import pyarrow.parquet
+import sqlalchemy as sa
+import xxhash
+
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.schema import BINARY, INTEGER, TEXT, Schema, column, table
+from crime_weather.lib.warehouse.tables import LiveTable
+
+PIECE_BYTES = 2**20
+NAMES_PER_STATEMENT = 8
+
+
+def blob_table(name: str, description: str) -> Schema:
+    return table(
+        name,
+        description,
+        {
+            "name": column(TEXT, "`index`, or the blob's checksum.", required=True, length=32),
+            "piece": column(INTEGER, "Counts the blob's pieces in order.", required=True),
+            "content": column(BINARY, "A piece of JSON or Parquet.", required=True),
+        },
+    )
+
+
+def encode(rows: pa.Table) -> bytes:
+    """Return rows as Parquet, spelled for speed: numbers as differences, and no statistics."""
+    spellings = {
+        field.name: "PLAIN" if field.type in (TEXT, pa.uint64()) else "DELTA_BINARY_PACKED"
+        for field in rows.schema
+        if field.type == TEXT or pa.types.is_integer(field.type) or pa.types.is_temporal(field.type)
+    }
+    content = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(
+        rows,
+        content,
+        use_dictionary=False,
+        column_encoding=spellings,
+        compression={field.name: "lz4" if field.type == TEXT else "none" for field in rows.schema},
+        write_statistics=False,
+    )
+    return content.getvalue().to_pybytes()
+
+
+def decode(content: bytes) -> pa.Table:
+    return pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+
+
+class Blobs:
+    """Named blobs in one table. A table of rows is named by its checksum, and never changes."""
+
+    def __init__(self, connection: sa.Connection, live: LiveTable) -> None:
+        self._connection, self._table = connection, live.table
+        self._create_once = cache(live.bring_up_to_date)
+        names = sa.select(self._table.c.name).where(self._table.c.piece == 0)
+        self.names = set(connection.scalars(names)) if live.is_ours else set()
+
+    def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        names, columns = sorted(names), self._table.c
+        for start in range(0, len(names), NAMES_PER_STATEMENT):
+            query = self._table.select().where(
+                columns.name.in_(names[start : start + NAMES_PER_STATEMENT])
+            )
+            pieces = sorted(self._connection.execute(query), key=lambda row: row[:2])
+            for name, own in groupby(pieces, lambda row: row[0]):
+                yield name, b"".join(row[2] for row in own)
+
+    def read_tables(self, names: Collection[str]) -> dict[str, pa.Table]:
+        def checked(name: str, content: bytes) -> tuple[str, pa.Table | None]:
+            return name, decode(content) if xxhash.xxh3_128_hexdigest(content) == name else None
+
+        tables = dict(on_all_cores(partial(checked, *blob) for blob in self.read(set(names))))
+        if any(tables.get(name) is None for name in names):
+            raise DataError(
+                f"{self._table.fullname} is damaged or has lost rows. Restore it from a backup, or "
+                "drop it, so that the next run starts it anew from the published rows."
+            )
+        return tables
+
+    def add(self, content: bytes) -> str:
+        """Store a blob under its checksum, which is returned."""
+        if (name := xxhash.xxh3_128_hexdigest(content)) not in self.names:
+            self.put(name, content)
+        return name
+
+    def put(self, name: str, content: bytes) -> None:
+        self._create_once()
+        self.delete({name} & self.names)
+        for piece, start in enumerate(range(0, len(content), PIECE_BYTES)):
+            row = {"name": name, "piece": piece, "content": content[start : start + PIECE_BYTES]}
+            self._connection.execute(self._table.insert(), row)
+        self.names.add(name)
+
+    def delete(self, names: Collection[str]) -> None:
+        ordered = sorted(names)
+        for start in range(0, len(ordered), 1_000):
+            listed = self._table.c.name.in_(ordered[start : start + 1_000])
+            self._connection.execute(self._table.delete().where(listed))
+        self.names -= set(ordered)
