@@ -5,9 +5,11 @@ The model and the charts are imported where they are needed, since their librari
 
 import os
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from importlib import import_module
 
 import dagster as dg
 
@@ -127,9 +129,12 @@ def _forecast(inputs: Inputs) -> Forecast:
 
 
 def _report(inputs: Inputs, origin: Origin, today: date) -> Report:
+    with ThreadPoolExecutor(1) as background:
+        # Matplotlib loads while the database counts.
+        background.submit(import_module, "crime_weather.defs.report.page")
+        summary = inputs.summary()
     from crime_weather.defs.report import days, effects, findings, page
 
-    summary = inputs.summary()
     chosen = days.choose_days(summary.by_type, inputs.weather)
     rows = effects.estimate_effects(chosen)
     text, picture = page.render(chosen, rows, summary, origin, today)

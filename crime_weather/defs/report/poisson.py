@@ -9,11 +9,14 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
+from threadpoolctl import ThreadpoolController
 
 # As much as one crime's evidence that a term does nothing. It keeps terms finite that repeat each
 # other or whose days have no crime, such as a holiday on one block.
 PENALTY = 1.0
 _MOST_STEPS, _TOLERANCE = 50, 1e-4
+# The matrices are small, so more threads only wait for each other, the longer on a busy machine.
+_on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Fit:
     # The coefficients' covariance, if the days were independent Poisson counts.
     covariance: np.ndarray
 
+    @_on_one_thread
     def interval(self, contrasts: np.ndarray) -> np.ndarray:
         """Return the estimate and the ends of its 95% interval, a row for each of `contrasts`.
 
@@ -58,6 +62,7 @@ class Fit:
         return (self.counts - self.expected) / np.maximum(1 - leverage, 0.1)
 
 
+@_on_one_thread
 def fit(counts: np.ndarray, terms: np.ndarray, months: np.ndarray, penalty: float = PENALTY) -> Fit:
     """Fit `counts` to `terms` by Newton's method. The days are in order of their `months`."""
     _, starts, month = np.unique(months, return_index=True, return_inverse=True)
