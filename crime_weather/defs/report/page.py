@@ -110,12 +110,14 @@ def _hours(days: Days, by_hour: pd.DataFrame) -> _Hours:
 
 def _ranking(effects: pd.DataFrame) -> list[dict[str, object]]:
     """Return the rows of one term's table, with each figure's place along its bar in percent."""
-    lowest, highest = min(effects["percent_low"].min(), 0), max(effects["percent_high"].max(), 0)
+    # One type that is all but unknown should not squeeze the bars of the others.
+    lowest = np.clip(effects["percent_low"].min(), -100, 0)
+    highest = np.clip(effects["percent_high"].max(), 0, 100)
     # The types that go furthest in the way that all crime goes come first.
     falls = effects.loc[effects["primary_type"] == ALL_CRIME, "percent"].sum() < 0
 
     def place(percent: float) -> float:
-        return round(100 * (percent - lowest) / (highest - lowest), 1)
+        return round(np.interp(percent, [lowest, highest], [0, 100]), 1)
 
     return [
         {
