@@ -149,6 +149,26 @@ def test_too_few_days_empty_the_tables_and_do_not_fail(project):
     assert "1 day with crimes but no weather: 2021-01-01" in words
 
 
+def test_forecast_weather_reaches_the_forecast_and_no_other_table(project):
+    project.today = DAY + timedelta(FEWEST_DAYS + 2)
+    project.publish(crimes_by_day(FEWEST_DAYS, 1), weather_days(FEWEST_DAYS + 30))
+    shutil.rmtree(project.settings["work_dir"])
+    project.run("crime_forecast")
+    dates = sorted({row["Date"] for row in project.table("CrimeForecast")})
+    assert dates == [DAY + timedelta(FEWEST_DAYS + n) for n in range(21)]
+    assert max(day["datetime"] for day in project.table("Weather")) == project.today
+
+
+def test_the_page_covers_the_rows_that_earlier_loads_left(project):
+    first = project.write("in/1.csv", crimes(3))
+    project.publish(crime_source="in")
+    first.unlink()
+    project.write("in/2.csv", crimes(2, 10))
+    words = words_of(project.report(crime_source="in"))
+    assert "Read 2 " in words and "Kept from earlier loads 3 Merged 5" in words
+    assert "Of 5 crimes with a time" in words
+
+
 def test_thin_days_are_named_at_the_top_and_warned_of(project):
     days = [DAY + timedelta(n) for n in range(20)]
     lines = (f"{day}T00:00:00,THEFT\n" * (1 if 5 <= n < 8 else 50) for n, day in enumerate(days))

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from crime_weather import BIGINT, TEXT, Warehouse
 from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
 from crime_weather.defs.report import summaries
-from crime_weather.defs.weather.schema import WEATHER
+from crime_weather.defs.weather.schema import WEATHER, WEATHER_FORECAST
 from crime_weather.lib.frames import to_table
 from crime_weather.lib.parts import Part, write_part
 from crime_weather.lib.schema import arrow_schema
@@ -46,8 +46,13 @@ class Inputs:
 
     @cached_property
     def weather(self) -> pd.DataFrame:
-        """Return the weather of each day."""
-        return self._warehouse.table(WEATHER).to_pandas().sort_values("datetime")
+        """Return the weather of each day: observed, and after the last of those, forecast."""
+        observed, forecast = (
+            self._warehouse.table(schema).to_pandas(list(WEATHER.columns))
+            for schema in (WEATHER, WEATHER_FORECAST)
+        )
+        ahead = forecast[forecast["datetime"] > observed["datetime"].max()]
+        return pd.concat([observed, ahead]).sort_values("datetime", ignore_index=True)
 
     def day_counts(self) -> pd.DataFrame:
         """Return each day's crimes, arrests and domestic crimes."""
