@@ -95,6 +95,9 @@ class Session(socketserver.BaseRequestHandler):
     def call(self, procedure, arguments):
         if procedure == tds.UNPREPARE:
             return tds.call_reply(tds.done())
+        if procedure == tds.PREPARE:
+            self.prepared.append(arguments[2])
+            return tds.call_reply(tds.done(), len(self.prepared))
         handle = None
         if procedure == tds.PREPARE_AND_EXECUTE:
             _, _, text, *values = arguments
