@@ -15,7 +15,7 @@ from crime_weather_tests.rows import DAY, crimes
 from crime_weather_tests.servers import web
 
 REPORTED = "Zq7@Kx9/aB3=vW5"
-PIECES = ("Zq7", "Kx9", "aB3", "vW5")
+PIECES = ("Zq7", "Kx9", "Wy3", "vW5")
 FILE_SOURCES = [source for flow in FLOWS for source in flow.sources if "source" in source.name]
 ADDRESSES = [
     "https://me:{}@127.0.0.1/x.csv",
