@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crime_weather.defs.weather.temperature_unit import fitting_units
+from crime_weather.defs.weather.temperature_unit import are_tenths, fitting_units
 from crime_weather_tests import reference
 from crime_weather_tests.project import in_order
 
@@ -107,3 +107,15 @@ def test_two_of_chicagos_sources_agree_in_a_folder(project, real):
     metric = pd.read_csv(real / METRIC_WEATHER, index_col="datetime")
     project.write("w/vc.csv", (metric[["tempmax", "tempmin"]] * 1.8 + 32).to_csv())
     assert len(project.formatted_weather(weather_source="w")) == 5173
+
+
+@pytest.mark.parametrize("length", [3, 31])
+def test_real_degrees_are_never_taken_for_tenths_and_a_month_of_tenths_always_is(real, length):
+    rows = pd.read_csv(real / "weather/noaa_ohare_2013_2019.csv")
+    days = rows["DATE"].to_numpy().astype("datetime64[D]")
+    fahrenheit = rows.reindex(columns=["TMAX", "TMIN", "TAVG"]).to_numpy(float)
+    tenths = np.round((fahrenheit - 32) / 0.18)
+    for start in range(len(days) - length):
+        stretch = slice(start, start + length)
+        assert not are_tenths(days[stretch], fahrenheit[stretch])
+        assert length < 31 or are_tenths(days[stretch], tenths[stretch])

@@ -148,6 +148,7 @@ def test_a_unit_in_the_header_settles_what_the_values_leave_open(project):
     ("text", "cause"),
     [
         ("date,high,max_temp\n2022-07-20,86,85\n", "two columns claim to be tempmax"),
+        ("DATE,TMAX,TMIN\n2022-01-15,99,85\n", "fit Chicago's seasons in neither"),
         ("date,high_c\n2022-07-20,86\n", "says Celsius, but its temperatures fit"),
         ("date,high_f,low_c\n2022-07-20,86,20\n", "some temperatures are in Celsius and others"),
         ("date,record_high,normal_low\n2022-07-20,101,66\n", "no column tempmax or tempmin"),
@@ -227,3 +228,10 @@ def test_files_may_differ_as_nearby_stations_do_and_no_more(project):
         project.write("w/b.csv", warmer(degrees, count))
         message = project.stops([crime()], weather_source="w")
         assert message.startswith("a.csv and b.csv disagree by more than nearby stations can")
+
+
+def test_tenths_near_freezing_are_not_taken_for_fahrenheit(project):
+    highs = [22, 61, 17, 50, 6, 56, 11, 44]
+    text = "DATE,TMAX\n" + "".join(f"2022-01-{n},{high}\n" for n, high in enumerate(highs, 10))
+    days = project.formatted_weather(text)
+    assert [(day["tempmax"] * 10, day["temp_unit"]) for day in days] == [(h, "C") for h in highs]

@@ -110,9 +110,9 @@ def _is_far_code(code: str) -> bool:
     code = code.removeprefix("GHCND:")
     if airport := re.fullmatch(r"(K[A-Z]{3})|(?:USW000|\d{6})(\d{5})", code):
         return not _HOME_AIRPORTS.fullmatch(airport[1] or airport[2])
-    # NOAA's other codes start with the country, and then number the state.
+    # NOAA's other codes start with the country, and then number the state. 00 is none.
     if re.fullmatch(r"[A-Z]{2}[A-Z0-9]\d{8}", code):
-        return not code.startswith(("USC0011", "USC0012", "USC0047", "USR", "USS"))
+        return not re.match(r"USC00(00|11|12|47)|US[^C]", code)
     return code.startswith("time zone ")
 
 

@@ -22,7 +22,9 @@ ABOVE_MEAN = {"tempmax": 4.5, "tempmin": -4.5, "temp": 0.0}
 # extremes of 2010 to 2024, which include a polar vortex and the heat of March 2012.
 STRETCH_DAYS, STRETCH_ANOMALY = (1, 14, 31, 90), (28, 21, 13, 9)
 # From a day's lowest to its highest. Tenths of a degree near freezing give themselves away so.
-WIDEST_USUAL_RANGE = 18
+WIDEST_USUAL_RANGE, WIDEST_RANGE = 18, 32
+# And from one day to the next, which tells as much where a file has only one temperature.
+WIDEST_USUAL_SWING, SWINGS_TO_JUDGE = 12, 6
 # A month with fewer days than this is too little to contradict the rest of its file.
 DAYS_TO_JUDGE_A_MONTH = 10
 
@@ -33,12 +35,7 @@ def in_whole_units(readings: pd.DataFrame) -> pd.DataFrame:
     may_be_raw = to_mask((readings["provider"] == NOAA) & readings["temp_unit"].isna())
     in_tenths = np.zeros(len(readings), bool)
     for rows in files.values():
-        in_tenths[rows] = (
-            may_be_raw[rows].all()
-            and not np.nansum(degrees[rows] % 1)
-            and not fitting_units(days[rows], degrees[rows])
-            and "C" in fitting_units(days[rows], degrees[rows] / 10)
-        )
+        in_tenths[rows] = may_be_raw[rows].all() and are_tenths(days[rows], degrees[rows])
     if not in_tenths.any():
         return readings
     scaled = {
@@ -97,13 +94,38 @@ def fitting_units(days: np.ndarray, degrees: np.ndarray) -> list[str]:
     def fits(celsius: np.ndarray) -> bool:
         anomalies = ((celsius - normal) / restlessness)[measured]
         plausible = np.abs(anomalies) <= max(STRETCH_ANOMALY)
-        too_wide = celsius[has_range, 0] - celsius[has_range, 1] > WIDEST_USUAL_RANGE
-        if too_wide.sum() > max(1, has_range.sum() / 2):
+        ranges = celsius[has_range, 0] - celsius[has_range, 1]
+        if (ranges > WIDEST_USUAL_RANGE).sum() > max(1, len(ranges) / 2):
+            return False
+        if len(ranges) and ranges.min() > WIDEST_RANGE:
+            return False
+        swings = _swings(days, celsius)
+        if len(swings) >= SWINGS_TO_JUDGE and np.median(swings) > WIDEST_USUAL_SWING:
             return False
         return bool(plausible.mean() >= 2 / 3 and abs(np.median(anomalies)) <= allowed)
 
     as_celsius = {"C": degrees, "F": (degrees - 32) / 1.8}
     return [unit for unit, celsius in as_celsius.items() if fits(celsius)]
+
+
+def are_tenths(days: np.ndarray, degrees: np.ndarray) -> bool:
+    """Tell whether these are tenths of a degree Celsius, and nobody's degrees Fahrenheit."""
+    if np.nansum(degrees % 1) or fitting_units(days, degrees):
+        return False
+    lowest, highest = POSSIBLE_DEGREES["F"]
+    swings = _swings(days, degrees)
+    is_beyond_fahrenheit = (
+        ((degrees < lowest) | (degrees > highest)).any()
+        or (degrees[:, 0] - degrees[:, 1] > 1.8 * WIDEST_RANGE).any()
+        or (len(swings) >= SWINGS_TO_JUDGE and np.median(swings) > 1.8 * WIDEST_USUAL_SWING)
+    )
+    return bool(is_beyond_fahrenheit) and "C" in fitting_units(days, degrees / 10)
+
+
+def _swings(days: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """Return how far each temperature is from that of the day before."""
+    swings = np.abs(np.diff(degrees, axis=0))[np.abs(np.diff(days).astype(int)) == 1]
+    return swings[~np.isnan(swings)]
 
 
 def _by_file(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
