@@ -16,6 +16,7 @@ from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES
 from crime_weather.defs.report import summaries
 from crime_weather.defs.weather.schema import WEATHER, WEATHER_FORECAST
 from crime_weather.lib.frames import to_table
+from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parts import Part, write_part
 from crime_weather.lib.schema import arrow_schema
 from crime_weather.lib.versions import digest, library_version
@@ -88,8 +89,8 @@ class Inputs:
 
     def once(self, kind: type[T], compute: Callable[[], T], *also: object) -> T:
         """Compute a record of this kind, unless it is kept for these tables and for `also`."""
-        key = digest(kind.__name__, self._version, self.weather.to_csv(index=False), also)
-        return self._kept(key, kind, compute)
+        weather = int(row_hashes(to_table(self.weather)).to_numpy().sum())
+        return self._kept(digest(kind.__name__, self._version, weather, also), kind, compute)
 
     def stage(self, rows: pd.DataFrame) -> Part:
         """Put rows into the work folder, for a record of `once`."""
