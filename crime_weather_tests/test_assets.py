@@ -104,7 +104,7 @@ def test_a_stop_fails_its_check_and_blocks_what_follows(project):
 
 
 def test_a_transform_that_breaks_the_schema_stages_nothing(project, monkeypatch):
-    monkeypatch.setattr(crime_transform, "_location", lambda latitude, _: latitude)
+    monkeypatch.setattr(crime_transform, "_location", lambda values, _: values["Latitude"])
     project.write("crime.csv", crimes(3))
     outcome = project.materialize()
     assert not outcome.checks["formatted_crime", "matches_schema"].passed

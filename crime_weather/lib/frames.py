@@ -6,7 +6,8 @@ import pyarrow as pa
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
-    return table.to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
+    columns = zip(table.column_names, map(pd.arrays.ArrowExtensionArray, table.columns), strict=True)
+    return pd.DataFrame(dict(columns), pd.RangeIndex(len(table)), copy=False)
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
@@ -26,7 +27,12 @@ def to_array(column: pd.Series | pa.ChunkedArray) -> pa.Array:
 
 def to_mask(flags: pd.Series | pa.Array) -> np.ndarray:
     """Booleans as NumPy's, with null as false."""
-    return to_array(flags).fill_null(False).to_numpy(zero_copy_only=False)
+    flags = to_array(flags)
+    bits = flags.fill_null(False) if flags.null_count else flags
+    # NumPy unpacks bits many times quicker than Arrow's own conversion.
+    packed = np.frombuffer(bits.buffers()[1] or b"", np.uint8)
+    unpacked = np.unpackbits(packed, count=bits.offset + len(bits), bitorder="little")
+    return unpacked[bits.offset :].view(bool)
 
 
 def bytes_of(text: pa.Array) -> np.ndarray:
@@ -40,3 +46,11 @@ def bytes_of(text: pa.Array) -> np.ndarray:
 
 def has_byte_up_to(text: pa.Array, character: str) -> bool:
     return bytes_of(text).min(initial=255) <= ord(character)
+
+
+def characters_at(text: pa.Array, place: int | np.ndarray) -> np.ndarray:
+    """Return a byte of each value, the last for -1. A value too short for that gives any byte."""
+    offsets = np.frombuffer(text.buffers()[1], np.int32)[text.offset :][: len(text) + 1]
+    starts = offsets[1:] if isinstance(place, int) and place < 0 else offsets[:-1]
+    characters = bytes_of(text) if offsets[-1] > offsets[0] else np.zeros(1, np.uint8)
+    return characters.take(starts - offsets[0] + place, mode="clip")

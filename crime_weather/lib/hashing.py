@@ -10,6 +10,11 @@ from crime_weather.lib.frames import to_array
 
 def row_hashes(rows: pa.Table) -> pa.Array:
     """64 bits for each row. They may change with DuckDB's version, as the staged parts' keys do."""
+    # As bytes, which spares checking once more that text is UTF-8.
+    rows = pa.table(
+        [column.cast(pa.binary()) if column.type == pa.string() else column for column in rows],
+        names=rows.column_names,
+    )
     # Arrow has no row hash, and pandas' goes through Python objects.
     with _in_memory().cursor() as cursor:
         cursor.register("incoming", rows.__arrow_c_stream__())

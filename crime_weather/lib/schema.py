@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandera.pandas import Check, Column, DataFrameSchema
 
 Schema = DataFrameSchema
@@ -152,7 +153,11 @@ def between(lowest: float, highest: float, rule: str | None = None) -> Check:
     return Check(holds, ignore_na=False, name=name, description=f"{lowest} to {highest}")
 
 
-def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.Series:
+def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.Series | bool:
+    # The extremes nearly always settle it, in a fraction of the time.
+    least, most = pc.min_max(pa.array(values)).as_py().values()
+    if least is None or lowest <= least <= most <= highest:
+        return True
     return values.between(lowest, highest).fillna(True)
 
 

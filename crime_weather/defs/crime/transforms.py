@@ -1,7 +1,9 @@
 """Clean a batch of crimes."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,18 +11,21 @@ import pyarrow.compute as pc
 from crime_weather.defs.crime.time_column import TIME_COLUMN, with_times
 from crime_weather.lib.cleaning.cleaner import Cleaned, Cleaner
 from crime_weather.lib.cleaning.values import (
+    only_where,
     parse_key,
     parse_text,
     per_distinct,
     unless_blank,
 )
-from crime_weather.lib.frames import to_array, to_mask, to_series
+from crime_weather.lib.frames import bytes_of, characters_at, to_array, to_mask, to_series
 from crime_weather.lib.schema import INTEGER, TEXT, Schema
 
 RENAMED_TYPES = {
     "CRIM SEXUAL ASSAULT": "CRIMINAL SEXUAL ASSAULT",
     "NON - CRIMINAL": "NON-CRIMINAL",
 }
+# Degrees with two digits before the point and no more than these after it keep their digits.
+_EXACT_PLACES = 13
 _DEGREES = r"-?\d+[.,]?\d*"
 _POINT = (
     rf"(?i)^[,\s]*(?P<wkt>point)?\s*"
@@ -47,7 +52,7 @@ def clean_crimes(text: pd.DataFrame, schema: Schema, day_first: bool, today: dat
             "Month": pc.month(occurred.day).cast(INTEGER),
             "Day": pc.day(occurred.day).cast(INTEGER),
             "Time of Crime": occurred.time,
-            "Location": _location(batch.values["Latitude"], batch.values["Longitude"]),
+            "Location": _location(batch.values, text),
         }
     )
 
@@ -77,13 +82,32 @@ def _coordinates(location: pa.Array) -> dict[str, pd.Series]:
     }
 
 
-def _location(latitude: pa.Array, longitude: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise("(", _spell(latitude), ", ", _spell(longitude), ")", "")
+def _location(values: Mapping[str, pa.Array], text: pd.DataFrame) -> pa.Array:
+    latitude, longitude = (
+        _spell(values[name], to_array(text[name]) if name in text else values[name].cast(TEXT))
+        for name in ("Latitude", "Longitude")
+    )
+    return pc.binary_join_element_wise("(", latitude, ", ", longitude, ")", "")
 
 
-def _spell(degrees: pa.Array) -> pa.Array:
-    digits = degrees.cast(TEXT)
-    whole = pc.equal(degrees, pc.trunc(degrees))
-    if not whole.true_count:
-        return digits
-    return pc.if_else(whole, pc.binary_join_element_wise(digits, ".0", ""), digits)
+def _spell(degrees: pa.Array, given: pa.Array) -> pa.Array:
+    """Spell numbers as Python does. That is slow, so text that is already so spelled is kept."""
+    known = to_mask(degrees.is_valid())
+    other = known & ~_is_shortest(given.fill_null(""))
+    spelled = only_where(degrees.is_valid(), given)
+    if not other.any():
+        return spelled
+    degrees = degrees.filter(other)
+    digits, whole = degrees.cast(TEXT), pc.equal(degrees, pc.trunc(degrees))
+    digits = pc.if_else(whole, pc.binary_join_element_wise(digits, ".0", ""), digits)
+    return pc.replace_with_mask(spelled, pa.array(other), digits)
+
+
+def _is_shortest(numbers: pa.Array) -> np.ndarray:
+    """Mark the degrees in Chicago that are spelled like `-87.62`, with no zero at the end."""
+    if bytes_of(numbers).max(initial=0) > ord("9"):
+        return np.zeros(len(numbers), bool)
+    point = 2 + (characters_at(numbers, 0) == ord("-"))
+    places = pc.binary_length(numbers).to_numpy() - point - 1
+    has_point = characters_at(numbers, point) == ord(".")
+    return has_point & (places <= _EXACT_PLACES) & (characters_at(numbers, -1) > ord("0"))

@@ -114,6 +114,9 @@ class Cleaner(Rules):
         if parser or type not in (DATE, TIMESTAMP):
             values = (parser or PARSERS[type])(text)
         self.values[name] = values
+        if not values.null_count:
+            self._filled[name] = np.ones(len(values), bool)
+            return
         missing = to_mask(values.is_null())
         blank = missing.copy()
         blank[missing] = to_mask(is_blank(text.filter(missing)))

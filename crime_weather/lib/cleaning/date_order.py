@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.lib.cleaning.dates import Spellings, read_day
+from crime_weather.lib.cleaning.dates import EPOCH, Spellings, day_ordinals
 from crime_weather.lib.cleaning.settling import settle
 from crime_weather.lib.cleaning.utc_times import UtcTimes
 from crime_weather.lib.errors import DataError
@@ -60,22 +60,18 @@ def survey_dates(spellings: Spellings, files: Iterable[slice]) -> list[DateSurve
     if spellings.plain is not None:
         return [_survey_plain(spellings.plain[rows]) for rows in files]
     days, times = spellings.days, spellings.times
-    texts = days.dictionary.to_pylist()
-    readings = [read_day(text) for text in texts]
-    as_month_first, as_day_first = (
-        np.array([day.toordinal() if day else 0 for day in order])
-        for order in zip(*readings, strict=True)
-    )
+    as_month_first, as_day_first = day_ordinals(days.dictionary)
     month_first, day_first = as_day_first == 0, as_month_first == 0
     readable = ~month_first & ~day_first
     month_first, day_first = month_first & ~day_first, day_first & ~month_first
     is_numeric = to_mask(pc.match_substring_regex(days.dictionary, _NUMERIC_DAY))
-    converted = ~is_numeric & np.array([bool(day and day.day <= 12) for day, _ in readings])
+    day_of_month = pc.day(pa.array(as_month_first - EPOCH.toordinal()).view(pa.date32()))
+    converted = ~is_numeric & (as_month_first > 0) & (day_of_month.to_numpy() <= 12)
     day_codes, time_codes = days.indices.to_numpy(), times.indices.to_numpy()
 
     def survey(rows: slice) -> DateSurvey:
         codes = day_codes[rows]
-        counts = np.bincount(codes, minlength=len(texts))
+        counts = np.bincount(codes, minlength=len(days.dictionary))
 
         def example(marked: np.ndarray) -> str:
             at = rows.start + int(marked.argmax())

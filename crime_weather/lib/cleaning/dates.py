@@ -39,6 +39,7 @@ _TIME = (
 )
 # Not `-00:00`, by which RFC 3339 means a time that was converted to UTC.
 _UTC_MARK = r"(?i) *(z|utc|gmt|\+00(:?00)?)$"
+EPOCH = date(1970, 1, 1)
 _DAY_SECONDS = 86_400
 _PLAIN_LENGTH = len("2013-01-31 15:11:48")
 _GLANCE = 3_000
@@ -87,7 +88,6 @@ def cut_in_two(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     return days, times
 
 
-@lru_cache(maxsize=2**16)
 def read_day(text: str) -> Readings:
     text = _WEEKDAY.sub("", text.lower().strip())
     match = _DAY.fullmatch(text) or _COMPACT_DAY.fullmatch(text) or _STATA_DAY.fullmatch(text)
@@ -103,6 +103,16 @@ def read_day(text: str) -> Readings:
     else:
         return Readings(_day(third, first, second), _day(third, second, first))
     return Readings(day, day)
+
+
+def day_ordinals(texts: pa.Array) -> np.ndarray:
+    """Return two rows of days: read month first, and day first. 0 stands for none."""
+    return np.array([*map(_ordinals, texts.to_pylist())], np.int32).reshape(-1, 2).T
+
+
+@lru_cache(maxsize=2**16)
+def _ordinals(text: str) -> tuple[int, ...]:
+    return tuple(day.toordinal() if day else 0 for day in read_day(text))
 
 
 def plain_timestamps(text: pa.Array) -> pa.Array | None:
@@ -140,8 +150,8 @@ def read_moments(spellings: Spellings, day_first: bool, into: ZoneInfo | None) -
     days, times, plain = spellings
     if plain is not None:
         return Moments(plain.cast(DATE), plain.cast(TIME))
-    readings = (read_day(spelling) for spelling in days.dictionary.to_pylist())
-    day = pa.array((r.day_first if day_first else r.month_first for r in readings), DATE)
+    ordinals = day_ordinals(days.dictionary)[int(day_first)]
+    day = pa.array(ordinals - EPOCH.toordinal(), mask=ordinals == 0).view(DATE)
     seconds, zone = _read_times(times.dictionary, into)
     readable = pc.or_(seconds.is_valid(), pc.equal(times.dictionary, ""))
     day = only_where(readable.take(times.indices), day.take(days.indices))

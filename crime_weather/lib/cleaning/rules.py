@@ -51,8 +51,10 @@ class Rules:
         column = self._schema.columns[name]
         for rule in column.checks:
             values = self.values[name]
+            if not np.any(broken := _breaks(rule, to_series(values.drop_null()))):
+                continue
             faulty = np.zeros(len(values), bool)
-            faulty[to_mask(values.is_valid())] = _breaks(rule, to_series(values.drop_null()))
+            faulty[to_mask(values.is_valid())] = broken
             if column.nullable:
                 for affected in (name, *traits(column).nulled_with):
                     self.null(faulty, affected, str(rule.name))

@@ -51,7 +51,7 @@ def parse_block(block: pa.Buffer, layout: Layout, ends_file: bool) -> pa.Table:
 
     cells, malformed = _split(block, layout)
     _check_broken_records(cells, malformed, layout, ends_file, unterminated)
-    cells = _with_plain_line_breaks(cells.slice(0, len(cells) - 1), layout)
+    cells = _with_plain_line_breaks(cells.slice(0, len(cells) - 1).combine_chunks(), layout)
     return to_records(cells, layout.header, {at: row.text for at, row in malformed.items()})
 
 
@@ -110,11 +110,9 @@ def _spans_lines(text: str) -> bool:
 def _with_plain_line_breaks(cells: pa.Table, layout: Layout) -> pa.Table:
     """Spell quoted line breaks as LF, having made sure that no rows hide between them."""
     for position, column in enumerate(cells.columns):
-        if not any(has_byte_up_to(chunk, "\r") for chunk in column.chunks):
+        if not has_byte_up_to(text := to_array(column), "\r"):
             continue
-        text = pc.replace_substring(
-            pc.replace_substring(to_array(column), "\r\n", "\n"), "\r", "\n"
-        )
+        text = pc.replace_substring(pc.replace_substring(text, "\r\n", "\n"), "\r", "\n")
         # Two stray quotes in one column make a sound record with a record's separators in a value.
         separators = pc.count_substring(text, layout.separator)
         swallowed = to_mask(pc.greater_equal(separators, layout.width - 1))

@@ -103,7 +103,10 @@ def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
         return pc.is_in(pc.ascii_lower(pc.utf8_trim(text.fill_null(""), _PADDING)), known)
 
     # One column rules out nearly every row, so the others are looked at in few.
-    rows = np.flatnonzero(to_mask(among_known(cells.column(min(header.columns.values())))))
+    first = cells.column(min(header.columns.values()))
+    if pc.all(pc.ascii_is_decimal(first), skip_nulls=False).as_py():
+        return np.empty(0, np.intp)
+    rows = np.flatnonzero(to_mask(among_known(first)))
     if not len(rows):
         return rows
     columns = [pc.utf8_trim(column.fill_null(""), _PADDING) for column in cells.take(rows).columns]
