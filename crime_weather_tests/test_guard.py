@@ -99,3 +99,12 @@ def test_in_the_ui_only_the_launchpads_switch_counts(loaded):
 def test_an_accepted_change_of_unit_leaves_one_unit(loaded):
     loaded.publish(None, weather_days(DAYS, unit="F"), allow_shrink=1)
     assert {row["temp_unit"] for row in loaded.merged() + loaded.table("Weather")} == {"F"}
+
+
+@pytest.mark.parametrize("updated", ["07/21/2022 01:00:00 AM", "11/01/2022 01:00:00 AM"])
+def test_a_later_file_may_not_give_the_same_ids_to_other_crimes(project, updated):
+    first = project.write("in/a.csv", ROWS[:30])
+    project.publish(crime_source="in")
+    first.unlink()
+    project.write("in/b.csv", changed(ROWS[:30], Case_Number="OTHER", Updated_On=updated))
+    assert "lose 30 crimes, since each shares its ID" in project.stops(crime_source="in")

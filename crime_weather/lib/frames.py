@@ -6,12 +6,18 @@ import pyarrow as pa
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
-    columns = zip(table.column_names, map(pd.arrays.ArrowExtensionArray, table.columns), strict=True)
-    return pd.DataFrame(dict(columns), pd.RangeIndex(len(table)), copy=False)
+    columns = {name: pd.arrays.ArrowExtensionArray(table[name]) for name in table.column_names}
+    return pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
     return pa.table({name: pa.array(column) for name, column in frame.items()})
+
+
+def decoded(table: pa.Table) -> pa.Table:
+    """Return a table with no column dictionary-encoded."""
+    types = (t.value_type if pa.types.is_dictionary(t) else t for t in table.schema.types)
+    return table.cast(pa.schema(zip(table.column_names, types, strict=True)))
 
 
 def to_series(values: pa.Array) -> pd.Series:

@@ -1,12 +1,16 @@
 """Hold a frame to its schema."""
 
+from copy import copy
 from threading import Lock
 
 import pandas as pd
+import pyarrow as pa
 from pandera.errors import SchemaError, SchemaErrors
+from pandera.pandas import Column
 
 from crime_weather.lib.checks import SCHEMA_CHECK
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_series
 from crime_weather.lib.schema import KEY, ORIGIN, Schema
 
 # Pandera registers its back ends on first use, which is not safe on two threads at once.
@@ -17,8 +21,22 @@ def validated(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Return the frame unchanged, or stop the run."""
     try:
         with one_at_a_time:
-            schema.validate(frame.drop(columns=[*ORIGIN, KEY], errors="ignore"), inplace=True)
+            rows = frame.drop(columns=[*ORIGIN, KEY], errors="ignore")
+            _without_encoded(schema, rows).validate(rows, inplace=True)
     except (SchemaError, SchemaErrors) as error:
         message = f"The rows of {schema.name} break their schema: {str(error)[:500]}"
         raise DataError(message, SCHEMA_CHECK) from None
     return frame
+
+
+def _without_encoded(schema: Schema, rows: pd.DataFrame) -> Schema:
+    """Validate each dictionary-encoded column by its distinct values. Return what is left to do."""
+    rest = copy(schema)
+    rest.columns = dict(schema.columns)
+    for name, dtype in rows.dtypes.items():
+        is_encoded = isinstance(getattr(dtype, "pyarrow_dtype", None), pa.DictionaryType)
+        if is_encoded and name in rest.columns:
+            values = to_array(rows[name]).unique().dictionary_decode()
+            schema.columns[name].validate(pd.DataFrame({name: to_series(values)}), inplace=True)
+            rest.columns[name] = Column(name=name, nullable=True)
+    return rest

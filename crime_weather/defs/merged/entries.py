@@ -1,30 +1,24 @@
 """Hold an entry for each crime, read now or kept from before, and place each by the rules."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids, rival_rows
-from crime_weather.defs.merged.ledger import ENTRY, LAYER
-from crime_weather.defs.merged.modes import by_layer, is_among
+from crime_weather.defs.merged.ledger import ENTRY, LAYER, Piece
+from crime_weather.defs.merged.modes import by_layer, is_among, look_up
 from crime_weather.lib.frames import to_frame, to_mask
 from crime_weather.lib.hashing import row_hashes
+from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.schema import HASH, INTEGER, ROW
 
 KEY_COLUMNS = ["ID", "Date", "Case Number"]
 # Fewer identical rows than this are not worth forgetting.
 MANY_COPIES = 100_000
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Some entries. `read` gives the columns that it is asked for."""
-
-    rows: int
-    read: Callable[[Sequence[str]], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -54,19 +48,30 @@ class Entries:
         self.layers, self.days = np.empty(size, np.int32), np.empty(size, np.int32)
         self.ids, self.hashes = np.empty(size, np.int64), np.empty(size, np.uint64)
         self.has_id = np.empty(size, bool)
-        for piece, start in zip(pieces, self.starts, strict=False):
+
+        def fill(piece: Piece, start: int) -> None:
             rows, own = piece.read([LAYER, "Date", "ID", HASH]), slice(start, start + piece.rows)
             self.layers[own], self.days[own] = rows[LAYER], day_numbers(rows["Date"])
             self.ids[own], self.hashes[own] = rows["ID"].fill_null(0), rows[HASH]
             self.has_id[own] = to_mask(rows["ID"].is_valid())
 
+        list(on_all_cores(partial(fill, *at) for at in zip(pieces, self.starts, strict=False)))
+
     def __len__(self) -> int:
         return len(self.ids)
 
+    def in_first(self, pieces: int) -> np.ndarray:
+        """Mark the entries of the first pieces."""
+        return np.repeat([True, False], [self.starts[pieces], len(self) - self.starts[pieces]])
+
     def batches(self, marked: np.ndarray, columns: Sequence[str]) -> Iterator[pa.Table]:
-        for piece, start in zip(self.pieces, self.starts, strict=False):
-            if (own := marked[start : start + piece.rows]).any():
-                yield piece.read(columns) if own.all() else piece.read(columns).filter(own)
+        def read(piece: Piece, own: np.ndarray) -> pa.Table:
+            if own.all():
+                return piece.read(columns)
+            return piece.read(columns).take(np.flatnonzero(own))
+
+        marks = zip(self.pieces, np.split(marked, self.starts[1:-1]), strict=False)
+        return on_all_cores(partial(read, piece, own) for piece, own in marks if own.any())
 
     def select(self, marked: np.ndarray, columns: Sequence[str]) -> pa.Table:
         batches = list(self.batches(marked, columns))
@@ -76,6 +81,12 @@ class Entries:
         if self.has_id[marked].all():
             return self.ids[marked]
         return keys_of(self.select(marked, KEY_COLUMNS))
+
+    def key_columns(self, marked: np.ndarray) -> pa.Table:
+        """Return what finds these rows in the table. For rows with IDs, that is those alone."""
+        if self.has_id[marked].all():
+            return pa.table({"ID": self.ids[marked]})
+        return self.select(marked, KEY_COLUMNS)
 
     def with_same_keys(self, marked: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Mark the entries without an ID that share their day and case with a marked one."""
@@ -139,4 +150,8 @@ def day_numbers(days: pa.ChunkedArray) -> np.ndarray:
 
 
 def on_days(days: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.isin(days, wanted, kind="table") if len(wanted) else np.zeros(len(days), bool)
+    if not (len(days) and len(wanted)):
+        return np.zeros(len(days), bool)
+    first = days.min()
+    lookup = np.isin(np.arange(first, days.max() + 1), wanted)
+    return np.ones(len(days), bool) if lookup.all() else look_up(lookup, days, first)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather.defs.merged import weather
-from crime_weather.defs.merged.entries import Entries, Piece, Side
-from crime_weather.defs.merged.ledger import ENTRY, LAYER, REJECTED_ROW, Layer, Ledger
+from crime_weather.defs.merged.entries import Entries, Side
+from crime_weather.defs.merged.ledger import ENTRY, LAYER, REJECTED_ROW, Layer, Ledger, Piece
 from crime_weather.defs.merged.modes import ranks_of
 from crime_weather.defs.merged.schema import CHANGES, MERGED
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.schema import KEY, ROW
 from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.loads import Loads
@@ -67,13 +69,19 @@ def explain(connection: sa.Connection, backend: Backend, wanted: str) -> list[st
     return told + (["Recent changes:", *changes] if changes else [])
 
 
-def _related(chunks: list[pa.Table], ids: list[int], case: str) -> pa.Table:
+def _related(pieces: list[Piece], ids: list[int], case: str) -> pa.Table:
     """Return the entries of a crime, and all that can compete with them."""
-    rows = pa.concat_tables([ENTRY.empty_table(), *chunks])
+    names = list(on_all_cores(partial(piece.read, ["ID", "Case Number"]) for piece in pieces))
     cases, numbers = pa.array({case, case.upper()}), pa.array(ids, pa.int64())
+
+    def matching(piece: Piece, rows: pa.Table) -> pa.Table:
+        matches = pc.or_(pc.is_in(rows["ID"], numbers), pc.is_in(rows["Case Number"], cases))
+        return piece.read(ENTRY.names).filter(matches) if pc.any(matches).as_py() else none
+
+    none = ENTRY.empty_table()
     for _ in range(2):
-        same_id, same_case = pc.is_in(rows["ID"], numbers), pc.is_in(rows["Case Number"], cases)
-        found = rows.filter(pc.or_(same_id, same_case))
+        tasks = (partial(matching, *pair) for pair in zip(pieces, names, strict=True))
+        found = pa.concat_tables([none, *on_all_cores(tasks)])
         numbers, cases = (found[name].unique().drop_null() for name in ("ID", "Case Number"))
     return found.combine_chunks()
 

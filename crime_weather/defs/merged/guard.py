@@ -1,15 +1,18 @@
 """Say what a load would lose, and stop it if that is too much."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from crime_weather.defs.crime.schema import CRIME
 from crime_weather.defs.merged.entries import day_numbers
 from crime_weather.defs.merged.ledger import Layer
-from crime_weather.defs.merged.modes import as_date
-from crime_weather.defs.merged.move import Move, rows_by_day
+from crime_weather.defs.merged.modes import as_date, is_among, rows_by_day
+from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import WEATHER_COLUMNS
 from crime_weather.defs.weather.schema import WEATHER
 from crime_weather.defs.weather.temperature_unit import UNIT_NAMES
@@ -21,10 +24,7 @@ from crime_weather.lib.wording import some_of
 
 def lost_days(move: Move) -> list[date]:
     """Return the days of which the table would keep no row."""
-    if not move.leaving.any():
-        return []
-    days = move.entries.days
-    return sorted(rows_by_day(days[move.leaving]).keys() - rows_by_day(days[move.published]).keys())
+    return sorted(move.was_published_by_day.keys() - move.published_by_day.keys())
 
 
 def check_move(
@@ -38,7 +38,7 @@ def check_move(
     if move.leaving.any() and not losses:
         unexempt = rows_by_day(entries.days[move.leaving & ~exempt])
         losses = guard.row_losses(int(removed.sum()), total) + guard.day_losses(
-            rows_by_day(entries.days[move.was_published]),
+            move.was_published_by_day,
             rows_by_day(entries.days[removed]),
             [day for day in lost_days(move) if day in unexempt],
         )
@@ -50,6 +50,9 @@ def check_move(
     elif not losses:
         losses = _blanked_weather(move) + _blanked_crimes(move)
         advice = "Export the file again with those values; `add` would blank them too."
+    if not losses:
+        losses = _other_crimes(move)
+        advice = 'Export the file with its true IDs, or set CW_CRIME_COLUMNS="ID=" to do without.'
     names = {layer.number: layer.name for layer in layers}
     if origins := [names[number] for number in np.unique(entries.layers[move.leaving])]:
         advice = f"Those rows came from {some_of(dict.fromkeys(origins))}. {advice}"
@@ -77,10 +80,33 @@ def _older_updates(move: Move, total: int) -> list[str]:
     return [f"take {older:,} of its {total:,} rows back to an older Updated On"]
 
 
+def _other_crimes(move: Move) -> list[str]:
+    """Find new rows that have the ID of a published crime, but another case number."""
+    entries, names = move.entries, ["ID", "Case Number"]
+    new = move.placement.superseded["ID"] & ~move.before.among | move.entering & ~move.added
+    if (count := int((new := new & move.is_read & entries.has_id).sum())) <= guard.ALWAYS_ALLOWED:
+        return []
+    old = move.was_published & entries.has_id & is_among(entries.ids, entries.ids[new])
+    leaving = (rows.select(names) for rows in move.values_of(old & move.leaving))
+    was = pa.concat_tables([entries.select(old & ~move.leaving, names), *leaving])
+    now = entries.select(new, names)
+    cases = was["Case Number"].take(pc.index_in(now["ID"], was["ID"].combine_chunks()))
+    others = pc.sum(pc.not_equal(now["Case Number"], cases), min_count=0).as_py()
+    if not guard.is_over(others, count, guard.LOST_ROWS_SHARE):
+        return []
+    return [f"lose {others:,} crimes, since each shares its ID with one of another case number"]
+
+
 def _blanked_crimes(move: Move) -> list[str]:
     if not move.leaving.any():
         return []
-    before, after = move.filled_before_and_after()
+    before, after = Counter[str](), Counter[str]()
+    for filled, rows in (
+        (before, move.leaving & ~move.removed),
+        (after, move.entering & ~move.added),
+    ):
+        for values in move.values_of(rows):
+            filled.update({name: pc.count(values[name]).as_py() for name in CRIME.columns})
     blanked = {
         n: before[n] - after[n] for n in before if before[n] - after[n] > guard.ALWAYS_ALLOWED
     }

@@ -4,7 +4,8 @@ The merged table has no room for that, and a second table as long would slow eve
 kept as blobs: a small entry for each crime, each weather reading whole, and an index of the files.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
@@ -16,7 +17,7 @@ from crime_weather.defs.merged.schema import LEDGER
 from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.schema import BIGINT, DATE, HASH, INTEGER, KEY, ROW, TEXT, TIMESTAMP
 from crime_weather.lib.warehouse.backend import Backend
-from crime_weather.lib.warehouse.blobs import Blobs, encode
+from crime_weather.lib.warehouse.blobs import Blobs, decode, encode
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
 
 # The number of the layer that a row is from.
@@ -45,6 +46,14 @@ REJECTED_ROW = pa.schema(
     }
 )
 CHUNK_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some entries. `read` gives the columns that it is asked for."""
+
+    rows: int
+    read: Callable[[Sequence[str]], pa.Table]
 
 
 class Layer(BaseModel):
@@ -105,17 +114,19 @@ class Ledger:
         live = LiveTable(connection, sql_table(LEDGER, backend), backend.settings.take_over)
         self._blobs = Blobs(connection, live)
         self._stored = dict(self._blobs.read({"index"} & self._blobs.names)).get("index")
+        self._fetched: dict[str, bytes] = {}
         self.exists = self._stored is not None
         self.index = Index.model_validate_json(self._stored or "{}")
 
     def table(self, blob: str | None, layout: pa.Schema) -> pa.Table:
         """Return a stored table in this layout. A column that it lacks is null."""
-        rows = self._blobs.read_tables([blob])[blob] if blob else layout.empty_table()
+        rows = decode(self._blobs.read_intact([blob])[blob]) if blob else layout.empty_table()
         return in_layout(rows, layout)
 
-    def entries(self, chunks: Collection[Chunk]) -> list[pa.Table]:
-        tables = self._blobs.read_tables([chunk.blob for chunk in chunks])
-        return [tables[chunk.blob] for chunk in chunks]
+    def entries(self, chunks: Collection[Chunk]) -> list[Piece]:
+        """Return the chunks' entries, whose columns are decoded when they are asked for."""
+        self._fetched |= self._blobs.read_intact({c.blob for c in chunks} - self._fetched.keys())
+        return [Piece(chunk.rows, partial(decode, self._fetched[chunk.blob])) for chunk in chunks]
 
     def add(self, rows: pa.Table) -> str | None:
         """Store a table, and return its blob's name."""

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from crime_weather.defs.crime.repeats import RULES
 from crime_weather.defs.merged import weather
 from crime_weather.defs.merged.change import MergedChange
-from crime_weather.defs.merged.entries import Entries, Piece, Side, day_numbers, on_days, within
+from crime_weather.defs.merged.entries import Entries, Side, day_numbers, on_days, within
 from crime_weather.defs.merged.guard import check_move, lost_days
 from crime_weather.defs.merged.incoming import NO_LAYER, listed_source, pieces_of, with_layers
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, REJECTED_ROW, Chunk, Index, Layer, State
@@ -24,6 +24,7 @@ from crime_weather.defs.merged.modes import (
     as_date,
     by_layer,
     day_number,
+    in_layers,
     is_among,
     plan_load,
     ranks_of,
@@ -83,7 +84,8 @@ class Load(MergedChange):
         for dataset, plan in ((crimes, self._plan), (readings, self._weather_plan)):
             if dataset.provenance.emptied and not plan.is_known:
                 raise DataError(dataset.provenance.emptied)
-        if self.settings.full_reload or self.stored.merged.lacking or self._dates:
+        is_redone = self.settings.full_reload or self.stored.merged.lacking or self._dates
+        if is_redone and not is_first:
             self.move.redo(*(self._dates or (date.min, date.max)))
         self._account()
 
@@ -175,17 +177,12 @@ class Load(MergedChange):
         self, listed: Listed, old_weather: pa.Table, new_weather: pa.Table, is_first: bool
     ) -> None:
         before, parts = self._before, self._crimes.parts
-        self._tables: dict[str, pa.Table] = {}
 
-        def stored_entries(chunks: Sequence[Chunk]) -> Iterator[pa.Table]:
-            missing = [chunk for chunk in chunks if chunk.blob not in self._tables]
-            self._tables |= zip(
-                (c.blob for c in missing), self.ledger.entries(missing), strict=True
-            )
-            yield from (self._tables[chunk.blob] for chunk in chunks)
+        def stored_days() -> Iterator[pa.Table]:
+            yield from (piece.read([LAYER, "Date"]) for piece in self.ledger.entries(before.chunks))
 
         # Only a file that starts later than before needs its days counted, which is seldom.
-        plan = self._plan_for(before.crime_layers, listed, stored_entries(before.chunks), "Date")
+        plan = self._plan_for(before.crime_layers, listed, stored_days(), "Date")
         self._plan, unchanged = plan, plan.unchanged
         small = [chunk.blob for chunk in before.chunks if chunk.rows < SMALL_CHUNK_ROWS]
         self._joined = set(small) if len(small) > MOST_SMALL_CHUNKS else set()
@@ -195,11 +192,10 @@ class Load(MergedChange):
             for chunk in before.chunks
             if chunk.blob in self._joined or not unchanged.issuperset(chunk.layers)
         ]
-        kept = [Piece(len(rows), rows.select) for rows in stored_entries(self._chunks)]
-        every = Entries([*pieces_of(parts, plan.incoming), *kept])
+        every = Entries([*pieces_of(parts, plan.incoming), *self.ledger.entries(self._chunks)])
 
-        is_read = np.arange(len(every), dtype=np.int32) < every.starts[len(parts)]
-        is_unchanged = by_layer(dict.fromkeys(unchanged, 1), every.layers).astype(bool)
+        is_read = every.in_first(len(parts))
+        is_unchanged = in_layers(unchanged, every.layers)
         self._shadowed = is_unchanged & ~is_read
         was = is_unchanged == is_read
         will = was & staying(plan, every.layers, every.days)
@@ -219,7 +215,7 @@ class Load(MergedChange):
         plan = self._plan
         if not plan.revised:
             return np.zeros(len(every), bool)
-        old = stays & by_layer(dict.fromkeys(plan.revised, 1), every.layers).astype(bool)
+        old = stays & in_layers(plan.revised, every.layers)
         if not old.any():
             return old
         places = pd.factorize(np.array([layer.location for layer in plan.layers]))[0]

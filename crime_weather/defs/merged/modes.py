@@ -163,11 +163,11 @@ def rolled_off(plan: Plan, layers: np.ndarray, days: np.ndarray) -> np.ndarray:
 
 def start_of(days: np.ndarray) -> date | None:
     """Return the day on which rows with these day numbers begin, apart from strays."""
-    if not len(days):
+    if not (by_day := rows_by_day(days)):
         return None
-    counts = np.bincount(days - days.min())
+    counts = list(by_day.values())
     usual = np.quantile(counts, 0.5, weights=counts, method="inverted_cdf")
-    return as_date(days.min() + np.argmax(counts >= STRAY_SHARE * usual))
+    return next(day for day, rows in by_day.items() if rows >= STRAY_SHARE * usual)
 
 
 def ranks_of(layers: Sequence[Layer]) -> dict[int, int]:
@@ -182,7 +182,32 @@ def by_layer(values: Mapping[int, int], layers: np.ndarray, otherwise: int = 0) 
     """Return the value of each row's layer."""
     lookup = np.full(1 + max([*values, layers.max(initial=0)]), otherwise, np.int32)
     lookup[list(values)] = list(values.values())
-    return lookup[layers]
+    return look_up(lookup, layers)
+
+
+def in_layers(numbers: Collection[int], layers: np.ndarray) -> np.ndarray:
+    """Mark the rows of some layers."""
+    return look_up(np.isin(np.arange(1 + layers.max(initial=0)), [*numbers]), layers)
+
+
+def look_up(values: np.ndarray, positions: np.ndarray, first: int = 0) -> np.ndarray:
+    """Return `values[positions - first]`."""
+    return np.concatenate([values[:0], *(values.take(p - first) for p in _in_slices(positions))])
+
+
+def rows_by_day(days: np.ndarray) -> dict[date, int]:
+    if not len(days):
+        return {}
+    first, last = days.min(), days.max()
+    counts = np.zeros(last - first + 1, np.int64)
+    for some in _in_slices(days):
+        counts += np.bincount(some - first, minlength=len(counts))
+    return {as_date(first + day): int(counts[day]) for day in np.flatnonzero(counts)}
+
+
+def _in_slices(values: np.ndarray) -> Iterator[np.ndarray]:
+    """NumPy's copies of a slice this small stay in the processor's cache."""
+    return (values[start : start + 2**16] for start in range(0, len(values), 2**16))
 
 
 def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ from crime_weather.defs.merged.entries import (
     on_days,
     within,
 )
-from crime_weather.defs.merged.modes import as_date, day_number, is_among, surplus
+from crime_weather.defs.merged.modes import as_date, day_number, is_among, rows_by_day, surplus
 from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
 from crime_weather.defs.merged.stored import Step, StoredCrimes
 from crime_weather.defs.merged.transforms import join_weather
@@ -61,11 +61,11 @@ class Move:
     ) -> None:
         self._transaction, self.stored, self._parts = transaction, stored, parts
         self.entries, self.before, self.is_first = entries, before, is_first
-        self.is_read = np.arange(len(entries), dtype=np.int32) < entries.starts[len(parts)]
+        self.is_read = entries.in_first(len(parts))
         self._held = _NOTHING if is_first else stored.held_tokens()
         self._redo = np.empty(0, np.int32)
         old = entries.place(before)
-        self.was_published = old.published
+        self.was_published, self.was_published_by_day = old.published, dict[date, int]()
         if not is_first:
             self._notice_changes_by_hand()
         self.after = replace(after, among=after.among & self._has_values(after.among))
@@ -125,15 +125,9 @@ class Move:
         moves = bool(self.leaving.any() or self.entering.any())
         return moves or not is_same_weather or len(self._to_hold[0]) > 0
 
-    def filled_before_and_after(self) -> tuple[dict[str, int], dict[str, int]]:
-        """Count each column's values in the rows that are revised: as they were, and will be."""
-        old, new = self.leaving & ~self.removed, self.entering & ~self.added
-        counts = [dict.fromkeys(_VALUES, 0), dict.fromkeys(_VALUES, 0)]
-        for marked, filled in zip((old, new), counts, strict=True):
-            for read in self._rows_of(marked):
-                rows = read()
-                filled |= {name: filled[name] + pc.count(rows[name]).as_py() for name in _VALUES}
-        return counts[0], counts[1]
+    def values_of(self, marked: np.ndarray) -> Iterator[pa.Table]:
+        """Yield the values of some rows that leave the table, or that this run has read."""
+        return on_all_cores(self._rows_of(marked))
 
     def prepare(self, history_days: int, can_be_undone: bool) -> None:
         """Stage all that will be written."""
@@ -145,7 +139,7 @@ class Move:
             self._steps = [partial(execute, each.table.delete()) for each in live]
         else:
             days = [as_date(day) for day in self._redo]
-            self._steps = stored.delete_published(entries.select(self.leaving, KEY_COLUMNS), days)
+            self._steps = stored.delete_published(entries.key_columns(self.leaving), days)
             self._steps += stored.update_weather(self._new_weather)
             self._steps += stored.delete_held(released) if self.changes_anything else []
         # Readers of the database are found first, since none can run in the middle of a load.
@@ -171,12 +165,13 @@ class Move:
     def _notice_changes_by_hand(self) -> None:
         """Redo the days that have lost or gained rows since the last load."""
         entries, found = self.entries, self.stored.rows_by_day()
-        due = rows_by_day(entries.days[self.was_published])
+        due = self.was_published_by_day = rows_by_day(entries.days[self.was_published])
         if days := [day for day in due.keys() | found.keys() if due.get(day) != found.get(day)]:
             self._redo = np.array([day_number(day) for day in days], np.int32)
             suspects = self.was_published & on_days(entries.days, self._redo)
             missing = surplus(entries.keys(suspects), keys_of(self.stored.keys_on(days)))
             self.was_published = self.was_published & ~within(suspects, missing)
+            self.was_published_by_day = rows_by_day(entries.days[self.was_published])
 
     def _has_values(self, among: np.ndarray) -> np.ndarray:
         """Mark the entries whose values are somewhere. Those deleted by hand may not be."""
@@ -216,7 +211,7 @@ class Move:
         if again.any():
             wanted |= self.was_published & is_among(entries.hashes, entries.hashes[again])
         wanted |= entries.with_same_keys(wanted, self.was_published)
-        if not (parts := self.stored.read_published(entries.select(wanted, KEY_COLUMNS))):
+        if not (parts := self.stored.read_published(entries.key_columns(wanted))):
             return [], _NOTHING, _NOTHING
         keys = np.concatenate([keys_of(part.read(KEY_COLUMNS)) for part in parts])
         hashes = np.concatenate([row_hashes(part.read()).to_numpy() for part in parts])
@@ -289,13 +284,6 @@ class Move:
             for rows in self.entries.batches(marked, ["ID", "Date"])
         )
         return steps + self.stored.insert(live, batches, sum(int(m.sum()) for m in kinds.values()))
-
-
-def rows_by_day(days: np.ndarray) -> dict[date, int]:
-    if not len(days):
-        return {}
-    counts, first = np.bincount(days - days.min()), days.min()
-    return {as_date(first + day): int(counts[day]) for day in np.flatnonzero(counts)}
 
 
 def _differences(

@@ -1,11 +1,11 @@
 """Join crimes to the weather of their day."""
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.merged.schema import WEATHER_COLUMNS
 from crime_weather.lib.frames import to_array, to_frame, to_table
+from crime_weather.lib.schema import TEXT
 
 
 def join_weather(crimes: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
@@ -16,5 +16,8 @@ def join_weather(crimes: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
     if positions.null_count:
         joined, positions = joined.filter(positions.is_valid()), positions.drop_null()
     for name, published in WEATHER_COLUMNS.items():
-        joined = joined.append_column(published, pa.array(weather[name]).take(positions))
+        values = to_array(weather[name])
+        # Each text is held once, not once for each crime.
+        values = values.dictionary_encode() if values.type == TEXT else values
+        joined = joined.append_column(published, values.take(positions))
     return to_frame(joined)

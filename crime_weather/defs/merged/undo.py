@@ -6,7 +6,7 @@ import numpy as np
 
 from crime_weather.defs.merged import weather
 from crime_weather.defs.merged.change import MergedChange
-from crime_weather.defs.merged.entries import Entries, Piece, Side
+from crime_weather.defs.merged.entries import Entries, Side
 from crime_weather.defs.merged.ledger import Index, State
 from crime_weather.defs.merged.modes import ranks_of
 from crime_weather.defs.merged.move import Move
@@ -33,7 +33,7 @@ class Undo(MergedChange):
             )
         self._previous = previous
         chunks = [*current.chunks, *(c for c in previous.chunks if c not in current.chunks)]
-        every = Entries([Piece(len(rows), rows.select) for rows in ledger.entries(chunks)])
+        every = Entries(ledger.entries(chunks))
 
         def side(state: State) -> Side:
             among = np.repeat([c in state.chunks for c in chunks], [c.rows for c in chunks])

@@ -1,7 +1,7 @@
 """Keep compact tables and text in the database, where a row for each value would be too slow."""
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 import pyarrow as pa
@@ -10,8 +10,7 @@ import sqlalchemy as sa
 import xxhash
 
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.parallel import on_all_cores
-from crime_weather.lib.schema import BINARY, INTEGER, TEXT, Schema, column, table
+from crime_weather.lib.schema import BINARY, DATE, INTEGER, TEXT, Schema, column, table
 from crime_weather.lib.warehouse.tables import LiveTable
 
 PIECE_BYTES = 2**20
@@ -35,13 +34,13 @@ def encode(rows: pa.Table) -> bytes:
     spellings = {
         field.name: "PLAIN" if field.type in (TEXT, pa.uint64()) else "DELTA_BINARY_PACKED"
         for field in rows.schema
-        if field.type == TEXT or pa.types.is_integer(field.type) or pa.types.is_temporal(field.type)
+        if field.type in (TEXT, DATE) or pa.types.is_integer(field.type)
     }
     content = pa.BufferOutputStream()
     pyarrow.parquet.write_table(
         rows,
         content,
-        use_dictionary=False,
+        use_dictionary=[field.name for field in rows.schema if field.name not in spellings],
         column_encoding=spellings,
         compression={field.name: "lz4" if field.type == TEXT else "none" for field in rows.schema},
         write_statistics=False,
@@ -49,8 +48,8 @@ def encode(rows: pa.Table) -> bytes:
     return content.getvalue().to_pybytes()
 
 
-def decode(content: bytes) -> pa.Table:
-    return pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+def decode(content: bytes, columns: Sequence[str] | None = None) -> pa.Table:
+    return pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read(columns, use_threads=False)
 
 
 class Blobs:
@@ -72,17 +71,15 @@ class Blobs:
             for name, own in groupby(pieces, lambda row: row[0]):
                 yield name, b"".join(row[2] for row in own)
 
-    def read_tables(self, names: Collection[str]) -> dict[str, pa.Table]:
-        def checked(name: str, content: bytes) -> tuple[str, pa.Table | None]:
-            return name, decode(content) if xxhash.xxh3_128_hexdigest(content) == name else None
-
-        tables = dict(on_all_cores(partial(checked, *blob) for blob in self.read(set(names))))
-        if any(tables.get(name) is None for name in names):
+    def read_intact(self, names: Collection[str]) -> dict[str, bytes]:
+        """Return blobs that are named by their checksums, or stop."""
+        blobs = dict(self.read(set(names)))
+        if any(xxhash.xxh3_128_hexdigest(blobs.get(name, b"")) != name for name in names):
             raise DataError(
                 f"{self._table.fullname} is damaged or has lost rows. Restore it from a backup, or "
                 "drop it, so that the next run starts it anew from the published rows."
             )
-        return tables
+        return blobs
 
     def add(self, content: bytes) -> str:
         """Store a blob under its checksum, which is returned."""

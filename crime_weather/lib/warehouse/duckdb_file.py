@@ -1,6 +1,7 @@
 """The embedded DuckDB database."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,10 @@ class DuckDB(Backend):
             raise DataError(
                 f"Database {self}: its folder cannot be made ({error.strerror})."
             ) from None
-        return self._open()
+        connection = self._open()
+        # Blobs are compressed already, and trying again takes long.
+        connection.exec_driver_sql("SET disabled_compression_methods = 'zstd'")
+        return connection
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         sealed = {"enable_external_access": False, "lock_configuration": True}
@@ -97,7 +101,8 @@ class DuckDB(Backend):
         driver = connection.connection.driver_connection
         driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
         incoming = sa.table("incoming", *map(sa.column, names))
-        connection.execute(table.insert().from_select(names, incoming.select()))
+        with _little_memory(connection, len(names)):
+            connection.execute(table.insert().from_select(names, incoming.select()))
         if faults:
             raise faults[0]
 
@@ -109,6 +114,18 @@ class DuckDB(Backend):
         driver.complete()
         for batch in driver.sql(as_text(query, connection)).to_arrow_reader(ROWS_PER_READ):
             yield pa.table(batch.columns, names=layout.names).cast(layout)
+
+
+@contextmanager
+def _little_memory(connection: sa.Connection, columns: int) -> Iterator[None]:
+    """DuckDB would otherwise keep all that it has written in its cache."""
+    facts = "SELECT current_setting('threads'), sum(index_count) FROM duckdb_tables()"
+    ((threads, indexes),) = connection.exec_driver_sql(facts).all()
+    # An index has to fit in memory.
+    if not indexes:
+        connection.exec_driver_sql(f"SET memory_limit = '{threads * (64 + 2 * columns)}MB'")
+    yield
+    connection.exec_driver_sql("RESET memory_limit")
 
 
 def _is_held_open(error: BaseException) -> bool:

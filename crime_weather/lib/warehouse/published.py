@@ -40,9 +40,9 @@ class PublishedDataset(Dataset):
     # What this run did to it, if anything.
     change: Any = None
 
-    @cached_property
+    @property
     def rows(self) -> int:
-        return self.database.read(lambda connection: count_rows(connection, self.table))
+        return self.change.rows_held if self.change else self.counts.published
 
     @cached_property
     def version(self) -> str:
@@ -87,7 +87,9 @@ class PublishedDataset(Dataset):
         return sa.select(*(self.table.c[name] for name in names)), layout
 
 
-def open_table(database: Database, work_folder: WorkFolder, schema: Schema) -> PublishedDataset:
+def open_table(
+    database: Database, work_folder: WorkFolder, schema: Schema, change: Any = None
+) -> PublishedDataset:
     """Return a table with the columns that it has now, which may differ from those declared."""
     backend, declared = database.backend, sql_table(schema, database.backend)
 
@@ -115,7 +117,7 @@ def open_table(database: Database, work_folder: WorkFolder, schema: Schema) -> P
             quote=True,
         )
         load = Loads(connection, backend).latest(table.fullname)
-        rows = count_rows(connection, table)
+        rows = change.rows_held if change else count_rows(connection, table)
         return PublishedDataset(
             Schema(columns, name=schema.name, metadata=schema.metadata, strict=True),
             work_folder,
@@ -127,6 +129,7 @@ def open_table(database: Database, work_folder: WorkFolder, schema: Schema) -> P
             database=database,
             table=table,
             last_load=load,
+            change=change,
         )
 
     if not (dataset := backend.exists and database.read(look)):

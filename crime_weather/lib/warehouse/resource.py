@@ -83,8 +83,8 @@ class Warehouse:
 
         def work() -> PublishedDataset:
             change, found = self._run(provenance, lambda transaction: [writer(transaction)])
-            table = replace(self.table(schema), provenance=found, change=change)
-            return self._described(table, change)
+            table = open_table(self.database, self.work_folder, schema, change)
+            return self._described(replace(table, provenance=found), change)
 
         self._check_sample(provenance)
         return self.transact(work)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql
 
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.frames import decoded
 from crime_weather.lib.schema import BINARY, DATE, ROW, SOURCE, TEXT, TIME, TIMESTAMP, Traits
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.backend import LOCK_NAME, Backend, SqlType, is_this_machine
@@ -107,6 +108,7 @@ class SqlServer(Backend):
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
         def checked() -> Iterator[pa.Table]:
             for batch in batches:
+                batch = decoded(batch)
                 _check_long_text(batch, table)
                 yield batch.select(table.c.keys())
 
