@@ -8,12 +8,19 @@ from benchmarks.bench import Bench
 from benchmarks.commands import Command, materialize
 from benchmarks.digests import Digest, digest, first_value
 from benchmarks.measuring import Failed
+from benchmarks.peer_environment import peer_programs
 from benchmarks.race import Contender
 
 OURS = "crime-weather"
 MAIN, FLOWS = "crime_weather.definitions", "crime_weather.flows.definitions"
 WAREHOUSE = Path("data/warehouse.duckdb")
 MERGED = "dbo.CrimeWeatherMerged"
+LAST_WRITE = f"""
+    SELECT rows_written FROM dbo."PipelineLoads"
+    WHERE table_name = '{MERGED}' ORDER BY load_number DESC
+"""
+# A night's file: a day's crimes, and revised ones.
+NEW_ROWS, REVISED_ROWS = 700, 2_000
 
 _LIST_LIBRARIES = """
 import sys, {location}
@@ -26,6 +33,16 @@ for name, module in list(sys.modules.items()):
 
 def merge(settings: Mapping[str, str], select: str = "*crime_weather_merged") -> Command:
     return materialize(MAIN, select, settings)
+
+
+def peer(bench: Bench, crimes: Path, weather: Path, *words: str, **settings: str) -> Command:
+    """A module of `peers` on these files. With `--assets`, Dagster materializes it."""
+    name, *options = words
+    module, programs = f"benchmarks.peers.{name}", peer_programs(bench)
+    settings |= {"CRIME_FILE": str(crimes), "WEATHER_FILE": str(weather)}
+    if options == ["--assets"]:
+        return materialize(module, "*crime_weather_merged", settings, programs)
+    return Command(["python", "-m", module, *options], settings, programs)
 
 
 def merged_table(folder: Path) -> list[Digest]:

@@ -13,9 +13,11 @@ class Discarding(sql_server_stub.Session):
     discarded = ""
 
     def load(self, payload, skip):
-        if "Case Number" not in (column.name for column in self.database.columns(self.bulk_table)):
+        names = [column.name for column in self.database.columns(self.bulk_table)]
+        if "Weather_Description" not in names:
             return super().load(payload, skip)
-        self.discarded = self.bulk_table
+        # On the class, since Microsoft's driver loads through a session of its own.
+        Discarding.discarded = re.search(r"incoming_\w+", self.bulk_table)[0]
         return tds.done(1)
 
     def execute(self, text):

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 SAMPLE_ROWS, SAMPLE_DAYS, SAMPLE_DAYS_AHEAD = 3_900, 365, 14
+FIRST_ID = 11_000_000
 FIRST_DAY = date(2018, 1, 1)
 ROWS_PER_BLOCK = 200_000
 
@@ -175,7 +176,7 @@ def _crime_columns(
     street = _pick(STREETS, random.integers(0, len(STREETS), size))
     side = _pick(list("NSEW"), random.integers(0, 4, size))
     return {
-        "ID": _digits(11_000_000 + serial),
+        "ID": _digits(FIRST_ID + serial),
         "Case Number": _join("J", _pick(list("BCDEFGHJKLMNP"), serial // 10**6 % 13),
                              _digits(serial % 10**6, 6)),
         "Date": _portal_time(occurred),

@@ -1,36 +1,38 @@
-"""The main job into DuckDB: beside its peers, on a warm folder, at scale, and with the report."""
+"""The main job into DuckDB: beside its peers, on later nights, and with the report."""
 
+import os
 from collections.abc import Callable, Iterator
-from datetime import timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.bench import LAB, TEN_LABS, WHOLE_DATA_SET, Bench
-from benchmarks.commands import Command, materialize
-from benchmarks.contenders import MERGED, OURS, WAREHOUSE, empty_run, merge, merged_table, rows_in
+from benchmarks.bench import LAB, WHOLE_DATA_SET, Bench
+from benchmarks.contenders import (
+    LAST_WRITE,
+    MERGED,
+    NEW_ROWS,
+    OURS,
+    REVISED_ROWS,
+    WAREHOUSE,
+    empty_run,
+    merge,
+    merged_table,
+    peer,
+)
 from benchmarks.digests import Digest, digest, first_value, parquet_in
-from benchmarks.inputs import ROWS_PER_DAY, Inputs
+from benchmarks.inputs import Inputs
 from benchmarks.measuring import Failed, Measurement
-from benchmarks.multiplying import multiply
 from benchmarks.peer_environment import peer_programs, peer_versions
 from benchmarks.race import Contender, Race
+from benchmarks.revising import write_daily_file
 
-LAST_WRITE = """
-    SELECT rows_written FROM dbo.PipelineLoads
-    WHERE table_name = 'dbo.CrimeWeatherMerged' ORDER BY load_number DESC
-"""
+REPORT_ASSETS = "daily_crime_weather,crime_forecast,crime_weather_report"
 
 
 def beside_peers(make: Callable[[Bench, int], Inputs], size: int, bench: Bench) -> Iterator[Race]:
-    given, peers = make(bench, size), peer_programs(bench)
-    files = {"CRIME_FILE": str(given.file), "WEATHER_FILE": str(given.weather)}
-
-    def script(name: str, *options: str) -> Command:
-        return Command(["python", "-m", f"benchmarks.peers.{name}", *options], files, peers)
-
-    def assets(name: str) -> Command:
-        return materialize(f"benchmarks.peers.{name}", "*crime_weather_merged", files, peers)
+    given = make(bench, size)
+    run = partial(peer, bench, given.file, given.weather)
 
     def in_duckdb(folder: Path) -> list[Digest]:
         return [digest(f"FROM {MERGED}", folder / WAREHOUSE.name)]
@@ -43,34 +45,43 @@ def beside_peers(make: Callable[[Bench, int], Inputs], size: int, bench: Bench) 
         return f"{rows:,} rows, not cleaned"
 
     untuned = [
-        Contender("pandas + dlt, default reader", script("dlt_merge", "--untuned"), in_duckdb),
-        Contender("Plain Dagster + pandas + Pandera", assets("obvious_build"), in_duckdb),
+        Contender("pandas + dlt, default reader", run("dlt_merge", "--untuned"), in_duckdb),
+        Contender("Plain Dagster + pandas + Pandera", run("obvious_build", "--assets"), in_duckdb),
     ]
     yield Race(
         f"The main job, {given}",
         [
             Contender(OURS, merge(given.settings), merged_table),
-            Contender("pandas + dlt, tuned", script("dlt_merge"), in_duckdb),
-            Contender("PySpark", script("spark_merge"), in_parquet),
+            Contender("pandas + dlt, tuned", run("dlt_merge"), in_duckdb),
+            Contender("The same in a Dagster asset", run("dlt_asset", "--assets"), in_duckdb),
+            Contender("PySpark", run("spark_merge"), in_parquet),
             # They hold several copies of all rows in memory.
             *(untuned if size <= LAB else []),
-            Contender("Floor: one DuckDB statement", assets("bare_statement"), note=unchecked),
+            Contender(
+                "Floor: one DuckDB statement", run("bare_statement", "--assets"), note=unchecked
+            ),
             empty_run(bench),
         ],
-        peer_versions(peers),
+        peer_versions(peer_programs(bench)),
     )
 
 
-def warm(bench: Bench) -> Iterator[Race]:
-    given = inputs.real_or_generated(bench, WHOLE_DATA_SET).linked_into(bench.scratch / "crimes")
-    command, home, nights = merge(given.settings), bench.scratch, count()
+def later_runs(bench: Bench) -> Iterator[Race]:
+    whole = inputs.real_or_generated(bench, WHOLE_DATA_SET)
+    given, home, nights = whole.linked_into(bench.scratch / "crimes"), bench.scratch, count()
+    command = merge(given.settings)
 
-    def with_a_new_day(_: Path) -> Measurement:
-        night = next(nights)
-        day = given.first_day + timedelta(days=given.days + night)
-        first_id = 50_000_000 + night * 100_000
-        multiply(given.file, given.crimes / f"Day {day}.csv", ROWS_PER_DAY, day, 1, first_id)
+    def unchanged(_: Path) -> Measurement:
+        if not given.file.exists():
+            os.link(whole.file, given.file)
         return command(home)
+
+    def with_a_daily_file(folder: Path) -> Measurement:
+        for path in given.crimes.iterdir():
+            path.unlink()
+        night = next(nights)
+        write_daily_file(whole, given.crimes / f"Day {night}.csv", NEW_ROWS, REVISED_ROWS, night)
+        return merge({**given.settings, "CW_WORK_DIR": str(folder)})(home)
 
     def writes(due: int) -> Callable[[Path], str]:
         def note(_: Path) -> str:
@@ -80,37 +91,20 @@ def warm(bench: Bench) -> Iterator[Race]:
 
         return note
 
+    def report(folder: Path) -> Measurement:
+        return merge({**given.settings, "CW_WORK_DIR": str(folder)}, REPORT_ASSETS)(home)
+
     yield Race(
-        f"Later runs, beside {given}",
+        f"Later runs into DuckDB, beside {whole}",
         [
             empty_run(bench),
-            Contender("Nothing changed", lambda _: command(home), note=writes(0)),
-            Contender("One new day's file", with_a_new_day, note=writes(ROWS_PER_DAY)),
+            Contender("The same export again", unchanged, note=writes(0)),
+            Contender(
+                "A daily file alone, with an empty work folder",
+                with_a_daily_file,
+                note=writes(NEW_ROWS + REVISED_ROWS),
+            ),
+            Contender("The daily table, forecast and report, in a run of their own", report),
         ],
         prepare=lambda: command(home),
     )
-
-
-def with_and_without_report(size: int, bench: Bench) -> Iterator[Race]:
-    given = inputs.generated(bench, size)
-    merged = rows_in(MERGED, given.rows)
-
-    def page(folder: Path) -> str:
-        size = (folder / "data/output/report.html").stat().st_size
-        return f"{merged(folder)}; a report of {size / 1e6:.1f} MB"
-
-    yield Race(
-        f"With and without the report, {given}",
-        [
-            Contender("The merged table", merge(given.settings), note=merged),
-            Contender("All assets", merge(given.settings, "*"), note=page),
-        ],
-    )
-
-
-def report(bench: Bench) -> Iterator[Race]:
-    return with_and_without_report(LAB, bench)
-
-
-def scale(bench: Bench) -> Iterator[Race]:
-    return with_and_without_report(TEN_LABS, bench)
