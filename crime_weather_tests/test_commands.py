@@ -14,7 +14,8 @@ from crime_weather.lib.warehouse import duckdb_file
 from crime_weather_tests.project import REPOSITORY
 from crime_weather_tests.rows import crimes
 
-MATERIALIZE = ["asset", "materialize", "-m", "crime_weather.definitions", "--select", "*"]
+# On Windows, Click would expand a `*` of its own to the folder's files.
+MATERIALIZE = ["asset", "materialize", "-m", "crime_weather.definitions", "--select=*"]
 
 
 def test_run_and_dagsters_own_command_give_the_same_table(project):
