@@ -24,7 +24,7 @@ def is_installed():
 def syntax_errors(batches):
     private = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
     return subprocess.run(
-        ["pwsh", "-NoProfile", "-Command", f"$ErrorActionPreference = 'DataError'; {_SCRIPT}"],
+        ["pwsh", "-NoProfile", "-Command", f"$ErrorActionPreference = 'Stop'; {_SCRIPT}"],
         input=json.dumps(list(batches)),
         env=os.environ | private | {"SCRIPTDOM": LIBRARY},
         stdout=subprocess.PIPE,
