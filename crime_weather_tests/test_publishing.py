@@ -95,6 +95,20 @@ def test_indexes_and_views_survive(db):
         db.sql(f"INSERT INTO {db.name(MERGED)} SELECT * FROM {db.name(MERGED)}")
 
 
+def test_postgres_gets_each_index_once_and_none_that_the_user_has_made(on_postgres):
+    def indexes():
+        found = on_postgres.sql(f"SELECT indexdef FROM pg_indexes WHERE tablename = '{MERGED}'")
+        return sorted(row["indexdef"].partition("btree ")[2] for row in found)
+
+    on_postgres.publish(crimes(1))
+    assert indexes() == ['("Date")', '("ID")']
+    for column in ("Date", "ID"):
+        on_postgres.sql(f'DROP INDEX dbo."{MERGED}_{column}_idx"')
+    on_postgres.sql(f'CREATE INDEX ON {on_postgres.name(MERGED)} ("Date", "Ward")')
+    on_postgres.publish(crimes(2))
+    assert indexes() == ['("Date", "Ward")', '("ID")']
+
+
 def test_a_column_that_the_table_lacks_is_added_and_filled(db):
     db.publish(crimes(2))
     db.sql(f'ALTER TABLE {db.name(MERGED)} DROP COLUMN "Block"')

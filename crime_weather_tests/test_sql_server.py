@@ -58,6 +58,17 @@ def test_real_tables_change_only_after_the_rows_are_staged_and_counted(project, 
     assert re.fullmatch(r"sp_get( -- bul count\()+( DELETE| INSERT)+ COMMIT", order), order
 
 
+def test_no_table_of_a_load_is_left_a_heap(project, stub):
+    project.publish(crimes(2))
+    project.publish(crimes(3))
+    sent = "\n".join(stub.requests)
+    clustered = re.findall(r"CREATE CLUSTERED INDEX \S+ ON \[dbo\].\[(\w+)\] \(\[(\w+)", sent)
+    assert sorted(table for table, _ in clustered) == sorted(
+        re.findall(r"CREATE TABLE dbo.\[(\w+)", sent)
+    )
+    assert ("CrimeWeatherMerged", "Date") in clustered
+
+
 def test_microsofts_parser_accepts_what_is_sent(project, stub):
     if not script_dom.is_installed():
         unavailable("pwsh and CW_TEST_SCRIPTDOM are needed; .ci/run shows how to get them")

@@ -140,6 +140,16 @@ def undo() -> None:
 
 
 @commands.command()
+@click.argument("table")
+@flags(TO)
+def compare(table: str) -> None:
+    """Hold another table, such as Data Factory's, against the merged one."""
+    from crime_weather.cli.compare import compare_with
+
+    compare_with(table)
+
+
+@commands.command()
 @click.option("--port", default=3000, show_default=True, help="The port on 127.0.0.1.")
 def ui(port: int) -> None:
     """Start the Dagster UI and its daemon."""

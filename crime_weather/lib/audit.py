@@ -46,6 +46,7 @@ def issues_table(name: str) -> Schema:
             ),
             "rows": column(BIGINT, "The rows that the entry stands for.", required=True),
         },
+        indexes=("rule",),
     )
 
 
@@ -78,6 +79,7 @@ LOADS = table(
         "rows_kept": column(BIGINT, "Its rows that come from files which this load did not read."),
         "values_filled": column(TEXT, "JSON: each column's values that were read.", length=None),
     },
+    indexes=("load_number",),
 )
 
 FINGERPRINTS = table(
@@ -88,4 +90,5 @@ FINGERPRINTS = table(
         "day": column(DATE, "The day within it. Null for a table that is written whole."),
         "fingerprint": column(TEXT, "A digest of those rows.", required=True, length=32),
     },
+    indexes=("table_name",),
 )

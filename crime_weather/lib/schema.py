@@ -106,6 +106,8 @@ class TableTraits:
     # The table that lists what the rules did. By default it is this one's name and `Issues`,
     # and with None there is none.
     issues_table: str | None = ""
+    # The columns that loads and reports filter by. Without any, the first of its key is indexed.
+    indexes: tuple[str, ...] = ()
     # The module that declares it, whose code is part of the key of staged rows.
     module: str = ""
 

@@ -48,7 +48,7 @@ class Settings(BaseModel):
     work_dir: Path = setting(Path("data/output"), "The folder for staged data and output files.")
     allow_shrink: bool = setting(False, "Accept a load that the guard would stop.", "one run")
     take_over: bool = setting(
-        False, "Replace a table that this pipeline did not create, keeping a copy.", "one run"
+        False, "Replace a table that this pipeline did not create, renaming it.", "one run"
     )
     full_reload: bool = setting(False, "Write every row again, changed or not.", "one run")
     skip_bad_files: bool = setting(

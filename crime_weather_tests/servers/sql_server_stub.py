@@ -18,7 +18,7 @@ from pathlib import Path
 import duckdb
 import sqlglot
 
-from crime_weather_tests.servers import tds, tsql
+from crime_weather_tests.servers import sql_server_catalog, tds, tsql
 
 PASSWORD, TOKEN, DATABASE = "mssql-secret-9182", "made-up-token-4471", "warehouse"
 # Faults that are not error numbers.
@@ -129,6 +129,8 @@ class Session(socketserver.BaseRequestHandler):
         for pattern, answer in _CANNED.items():
             if re.match(pattern, text):
                 return query("SELECT ?", [answer])
+        if reply := sql_server_catalog.answer(self.database, text):
+            return reply
         if "'ServiceObjective'" in text:
             tier = self.server.folder / "tier"
             return query("SELECT ?::text", [tier.read_text() if tier.exists() else None])

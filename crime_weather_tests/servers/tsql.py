@@ -31,6 +31,7 @@ _LONGEST = {"nvarchar": 4000, "varchar": 8000, "ntext": 2**30 - 1, "text": 2**31
 # DuckDB forgets a text column's type and length, so they are kept in its comment.
 _SET_UP = """
 CREATE SCHEMA dbo;
+CREATE TABLE main.notes (owner text, kind text, details text[]);
 CREATE VIEW main.described_columns AS SELECT * REPLACE (
     coalesce(split_part(column_comment, ' ', 1), data_type) AS data_type,
     split_part(column_comment, ' ', 2)::int AS character_maximum_length

@@ -36,12 +36,12 @@ _POINT = (
 def clean_crimes(text: pd.DataFrame, schema: Schema, day_first: bool, today: date) -> Cleaned:
     """Type a batch by its schema, reject crimes from the future, and add the computed columns."""
     if "Location" in text:
-        text = text.assign(**_coordinates(to_array(text["Location"]).fill_null("")))
+        text = text.assign(**coordinates_in(to_array(text["Location"]).fill_null("")))
     if has_times := TIME_COLUMN in text:
         given = (to_array(text[name]).fill_null("") for name in ("Date", TIME_COLUMN))
         dates, needed, unreadable = with_times(*given)
         text = text.assign(Date=to_series(dates))
-    batch = Cleaner(text, schema, day_first, {"IUCR": _parse_iucr, "Primary Type": _parse_type})
+    batch = Cleaner(text, schema, day_first, SPELLINGS)
     if has_times:
         batch.note_unreadable(TIME_COLUMN, needed, unreadable)
     occurred = batch.moments["Date"]
@@ -70,7 +70,11 @@ def _parse_type(text: pa.Array) -> pa.Array:
     return pa.array([RENAMED_TYPES.get(name, name) for name in names], TEXT)
 
 
-def _coordinates(location: pa.Array) -> dict[str, pd.Series]:
+# The columns whose values are given one spelling.
+SPELLINGS = {"IUCR": _parse_iucr, "Primary Type": _parse_type}
+
+
+def coordinates_in(location: pa.Array) -> dict[str, pd.Series]:
     """Find the coordinates in `(latitude, longitude)` or `POINT (longitude latitude)`."""
     point = pc.extract_regex(location, _POINT)
     first, second = pc.struct_field(point, "first"), pc.struct_field(point, "second")

@@ -107,6 +107,8 @@ class Index(BaseModel):
     # The file versions that later runs pass over.
     undone: list[tuple[str, str]] = []
     next_layer: int = 1
+    # If the last change took the table over: the new name of each table that was in the way.
+    taken_over: dict[str, str] = {}
 
 
 class Ledger:

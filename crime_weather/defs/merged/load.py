@@ -33,6 +33,7 @@ from crime_weather.defs.merged.modes import (
     surplus,
 )
 from crime_weather.defs.merged.move import Move
+from crime_weather.defs.merged.take_over import check_take_over
 from crime_weather.lib.audit import FILTERED, ISSUES, REJECTED, SUPERSEDED, UNMATCHED
 from crime_weather.lib.cleaning.issues import all_entries, counted_entries, entries
 from crime_weather.lib.dataset import Dataset
@@ -102,6 +103,8 @@ class Load(MergedChange):
             exempt = rolled_off(self._plan, move.entries.layers, move.entries.days)
             exempt |= on_days(move.entries.days, self._rolled_off_weather)
             check_move(move, exempt, self._plan.layers, self.run, files)
+        elif self.stored.merged.kept_as and not self.run.settings.allow_shrink:
+            check_take_over(move, self._crimes.parts, self.transaction)
         self.lost_days = lost_days(move)
 
     def next_index(self) -> Index:
@@ -126,8 +129,11 @@ class Load(MergedChange):
             state.load = self.transaction.load_number
         index = index.model_copy(update={"current": state, "next_layer": next(self._numbers)})
         index.undone = [] if self.settings.full_reload else index.undone
+        if self.stored.merged.kept_as:
+            tables = [self.stored.merged, *(write.live for write in self._writes)]
+            index.taken_over = {live.table.name: live.kept_as for live in tables if live.kept_as}
         if move.changes_anything and not move.is_first:
-            index.previous = before
+            index.previous, index.taken_over = before, {}
             index.brought = [
                 (layer.location, layer.version)
                 for plan in (self._plan, self._weather_plan)

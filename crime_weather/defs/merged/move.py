@@ -150,10 +150,13 @@ class Move:
         self._steps += self._list_changes(history_days)
 
     def apply(self) -> None:
-        for live in (self.stored.merged, self.stored.held, self._changes):
-            live.bring_up_to_date()
+        tables = self.stored.merged, self.stored.held, self._changes
+        for live in tables:
+            live.bring_up_to_date(indexes=False)
         for step in self._steps:
             step()
+        for live in tables:
+            live.add_indexes()
         if self.is_first or self.leaving.any() or self.inserted.any():
             table, due = self.stored.merged.table, int(self.published.sum())
             if (held := count_rows(self._transaction.connection, table)) != due:

@@ -29,6 +29,7 @@ MERGED = table(
     },
     Check(lambda rows: (rows["Date"] == rows["datetime"]).all(), name="weather_of_another_day"),
     issues_table="CrimeWeatherIssues",
+    indexes=("Date", "ID"),
 )
 MERGED_ISSUES = issues_table("CrimeWeatherIssues")
 
@@ -41,6 +42,7 @@ CHANGES = table(
         "Date": column(DATE, "The day of the crime.", required=True),
         "change": column(TEXT, "added, changed or removed.", required=True, length=10),
     },
+    indexes=("load_number",),
 )
 
 TOKEN = "row_hash"
@@ -51,6 +53,7 @@ HELD = table(
         **CRIME.columns,
         TOKEN: column(BIGINT, "The hash by which the ledger knows the row.", required=True),
     },
+    indexes=(TOKEN,),
 )
 LEDGER = blob_table(
     "CrimeWeatherLedger", "Which files were loaded, and which rows each of them had."

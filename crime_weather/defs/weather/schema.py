@@ -113,8 +113,12 @@ WEATHER = table(
         for name in TEMPERATURES
     ),
     Check(minimum_is_lowest, name="minimum_above_maximum"),
+    indexes=("datetime",),
 )
 
 WEATHER_FORECAST = table(
-    "WeatherForecast", "One row for each day after today that has weather.", dict(WEATHER.columns)
+    "WeatherForecast",
+    "One row for each day after today that has weather.",
+    dict(WEATHER.columns),
+    indexes=("datetime",),
 )

@@ -48,6 +48,7 @@ DIM_CUSTOMER = table(
         "CreatedDate": column(TIMESTAMP, "When the row was added, in UTC.", required=True),
         "ModifiedDate": column(TIMESTAMP, "When it was added or closed, in UTC.", required=True),
     },
+    indexes=("CustomerKey", "SourceID"),
 )
 
 ORDER_LINES = table(

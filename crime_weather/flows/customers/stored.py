@@ -58,6 +58,8 @@ class StoredCustomers:
     def create_if_absent(self) -> None:
         if not self.exists:
             self._as_declared.bring_up_to_date()
+        elif self.is_ours:
+            self._as_declared.add_indexes()
 
     def value(self, name: str, value: Any) -> Any:
         """A constant as this column takes it."""

@@ -1,7 +1,7 @@
 """What the publish protocol needs from a database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from ipaddress import ip_address
@@ -17,6 +17,7 @@ from crime_weather.lib.errors import DataError
 from crime_weather.lib.schema import Traits
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.catalog import count_rows
+from crime_weather.lib.warehouse.swap import Swap
 
 SqlType = sa.types.TypeEngine[Any]
 
@@ -45,6 +46,7 @@ _SQL_TYPES: dict[pa.DataType, SqlType] = {
 class Backend(ABC):
     # What the driver raises where it is called without SQLAlchemy.
     errors: tuple[type[BaseException], ...]
+    swap: type[Swap]
     # Whether a row of INFORMATION_SCHEMA.COLUMNS is a column that the database numbers itself.
     identity_test = "IS_IDENTITY = 'YES' OR COLUMN_DEFAULT IS NOT NULL"
 
@@ -89,6 +91,12 @@ class Backend(ABC):
     @abstractmethod
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
         """Adds the rows to the table, within the connection's transaction."""
+
+    @abstractmethod
+    def add_indexes(
+        self, connection: sa.Connection, table: sa.Table, columns: Sequence[str]
+    ) -> None:
+        """Index each of the columns, unless an index already begins with it."""
 
     def prepare(
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int

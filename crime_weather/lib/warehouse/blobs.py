@@ -26,6 +26,7 @@ def blob_table(name: str, description: str) -> Schema:
             "piece": column(INTEGER, "Counts the blob's pieces in order.", required=True),
             "content": column(BINARY, "A piece of JSON or Parquet.", required=True),
         },
+        indexes=("name",),
     )
 
 

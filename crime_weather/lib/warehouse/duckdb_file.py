@@ -1,6 +1,6 @@
 """The embedded DuckDB database."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,7 @@ from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.sources.listing import TABLE_SUFFIXES
 from crime_weather.lib.warehouse.backend import Backend, as_text
+from crime_weather.lib.warehouse.duckdb_swap import DuckDBSwap
 
 WAIT_SECONDS = 10
 ROWS_PER_READ = 245_760
@@ -24,6 +25,7 @@ _HELD_OPEN = ("Could not set lock", "already open in", "used by another process"
 
 class DuckDB(Backend):
     errors = (duckdb.Error,)
+    swap = DuckDBSwap
 
     def __init__(self, url: sa.URL, settings: Settings) -> None:
         if url.database in (None, "", ":memory:"):
@@ -80,6 +82,11 @@ class DuckDB(Backend):
 
     def lock(self, connection: sa.Connection) -> None:
         """An open DuckDB file is already locked against every other process."""
+
+    def add_indexes(
+        self, connection: sa.Connection, table: sa.Table, columns: Sequence[str]
+    ) -> None:
+        """Add none. DuckDB skips blocks by their ranges, and an index would only slow loads."""
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
         names, first = table.c.keys(), next(batches)

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -21,6 +21,7 @@ from crime_weather.lib.warehouse.backend import (
     as_text,
     is_this_machine,
 )
+from crime_weather.lib.warehouse.postgres_swap import PostgresSwap
 
 ROWS_PER_WRITE, ROWS_PER_READ = 10_000, 200_000
 # Connection faults, lost races, too many connections, a lock not granted, and shutdowns.
@@ -34,10 +35,15 @@ _LOGIN_REMEDIES = {
     "certificate": "Name the certificate's authority in CW_DATABASE_CA_FILE.",
     "does not support SSL": "Give the server a certificate, or add ?sslmode=disable to the URL.",
 }
+_INDEXED = sa.text(
+    "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0] "
+    "WHERE indrelid = CAST(:table AS regclass) AND indpred IS NULL"
+)
 
 
 class Postgres(Backend):
     errors = (psycopg.Error,)
+    swap = PostgresSwap
 
     def __init__(self, url: sa.URL, settings: Settings) -> None:
         defaults = {"connect_timeout": "15", "application_name": "crime-weather"}
@@ -58,6 +64,15 @@ class Postgres(Backend):
         wait = f"{max(1, round(self.settings.lock_wait_seconds * 1000))}ms"
         connection.execute(sa.select(sa.func.set_config("lock_timeout", wait, True)))
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(LOCK_NAME.encode()))))
+
+    def add_indexes(
+        self, connection: sa.Connection, table: sa.Table, columns: Sequence[str]
+    ) -> None:
+        names = self.swap(connection, table)
+        indexed = connection.scalars(_INDEXED, {"table": names.name}).all()
+        for column in columns:
+            if column not in indexed:
+                names.execute(f"CREATE INDEX ON {names.name} ({names.quote(column)})")
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
         names = table.c.keys()

@@ -1,7 +1,7 @@
 """SQL Server and Azure SQL, whichever the driver: a staged bulk load under `sp_getapplock`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -14,7 +14,9 @@ from crime_weather.lib.frames import decoded
 from crime_weather.lib.schema import BINARY, DATE, ROW, SOURCE, TEXT, TIME, TIMESTAMP, Traits
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.backend import LOCK_NAME, Backend, SqlType, is_this_machine
+from crime_weather.lib.warehouse.catalog import find_column
 from crime_weather.lib.warehouse.sql_server_query import check_changes
+from crime_weather.lib.warehouse.sql_server_swap import SqlServerSwap
 from crime_weather.lib.wording import excerpt
 
 AZURE = ".database.windows.net"
@@ -34,12 +36,21 @@ _TAKE_LOCK = sa.text(
     "@LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = :wait; "
     "SET NOCOUNT OFF; SELECT @granted"
 )
+_INDEXED = sa.text(
+    "SELECT COL_NAME(c.object_id, c.column_id), i.type FROM sys.indexes i "
+    "LEFT JOIN sys.index_columns c "
+    "ON c.object_id = i.object_id AND c.index_id = i.index_id AND c.key_ordinal = 1 "
+    "WHERE i.object_id = OBJECT_ID(:table)"
+)
+# The types of index that hold the rows themselves, and the most characters in their key.
+_CLUSTERED, _LONGEST_KEY = {1, 5}, 450
 _TIER = sa.text("SELECT CAST(DATABASEPROPERTYEX(DB_NAME(), 'ServiceObjective') AS NVARCHAR(128))")
 
 
 class SqlServer(Backend):
     """All but the login and the bulk copy, which are the driver's."""
 
+    swap = SqlServerSwap
     identity_test = (
         "COLUMN_DEFAULT IS NOT NULL OR COLUMNPROPERTY(OBJECT_ID(QUOTENAME(TABLE_SCHEMA) + '.' + "
         "QUOTENAME(TABLE_NAME)), COLUMN_NAME, 'IsIdentity') = 1"
@@ -89,6 +100,23 @@ class SqlServer(Backend):
         code = connection.scalar(_TAKE_LOCK, {"name": LOCK_NAME, "wait": wait})
         if code not in (0, 1):
             raise TransientError(f"Another run is publishing (sp_getapplock gave {code}).", 1)
+
+    def add_indexes(
+        self, connection: sa.Connection, table: sa.Table, columns: Sequence[str]
+    ) -> None:
+        """Cluster the table on the first, since a heap keeps the pages of deleted rows."""
+        names = self.swap(connection, table)
+        found = connection.execute(_INDEXED, {"table": names.name}).all()
+        is_heap = _CLUSTERED.isdisjoint(kind for _, kind in found)
+        for column in columns:
+            length = getattr(table.c[column].type, "length", 1)
+            is_indexed = find_column(column, (name for name, _ in found if name))
+            if not is_indexed and length and length <= _LONGEST_KEY:
+                kind, is_heap = "CLUSTERED" if is_heap else "NONCLUSTERED", False
+                index = names.quote(f"crime_weather_by_{column}")
+                names.execute(
+                    f"CREATE {kind} INDEX {index} ON {names.name} ({names.quote(column)})"
+                )
 
     def sql_type(self, column: Traits) -> SqlType:
         if column.type == TEXT:

@@ -83,7 +83,7 @@ class MssqlPython(SqlServer):
 
     def explain(self, error: BaseException) -> DataError:
         message = getattr(error, "ddbc_error", "") or str(error)
-        text = as_sentence(re.sub(r"^(\[[^\]]*\])+", "", message))
+        text = as_sentence(re.sub(r"\[Microsoft\](\[[^\]]*\])*", "", message))
         # The bulk copy gives the server's number only in its text.
         numbers = set(map(int, re.findall(r"Sql Error: (\d+)", text)))
         numbers.add(getattr(error, "native_error", None) or 0)

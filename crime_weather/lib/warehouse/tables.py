@@ -34,6 +34,7 @@ def sql_table(schema: Schema, backend: Backend) -> sa.Table:
         schema=backend.settings.database_schema if moves else declared.database_schema,
         comment=f"{schema.description} {marks}",
         quote=True,
+        info={"backend": backend, "indexes": declared.indexes or (schema.unique or [])[:1]},
     )
 
 
@@ -42,15 +43,20 @@ class LiveTable:
 
     def __init__(self, connection: sa.Connection, table: sa.Table, take_over: bool) -> None:
         self._connection, self.table = connection, table
-        self._columns = live_columns(connection, str(table.schema), table.name)
-        self.exists = bool(self._columns)
+        self._backend: Backend = table.info["backend"]
+        self.types = live_columns(connection, str(table.schema), table.name)
+        self.exists = bool(self.types)
         comment, is_open = self._comment() if self.exists else "", OPEN_MARK in str(table.comment)
         self.is_ours = OUR_MARK in comment and (OPEN_MARK in comment) == is_open
         kinds = {c.name: kind_of(c.type.compile(connection.dialect)) for c in table.columns}
-        self.surplus = [n for n, c in self._columns.items() if is_open and c.kind != kinds.get(n)]
-        kept = self._columns.keys() - self.surplus
+        self.surplus = [n for n, c in self.types.items() if is_open and c.kind != kinds.get(n)]
+        kept = self.types.keys() - self.surplus
         self.lacking = [column for column in table.columns if column.name not in kept]
-        if self.exists and not self.is_ours and not take_over:
+        # The name under which somebody else's table is kept once it is taken over.
+        self.kept_as = ""
+        if self.exists and not self.is_ours:
+            self.kept_as = f"{table.name}_before_{datetime.now(UTC):%Y%m%d_%H%M%S}"
+        if self.kept_as and not take_over:
             beside = (
                 "Name another table in the mapping"
                 if is_open
@@ -59,19 +65,27 @@ class LiveTable:
             raise DataError(
                 f"{table.fullname} exists, and this pipeline did not create it for this data (its "
                 f"comment does not say so). {beside} to run beside it, or set "
-                "CW_TAKE_OVER=1 for one run to keep a copy of it and replace it."
+                "CW_TAKE_OVER=1 for one run to rename it and take its place."
             )
 
-    def bring_up_to_date(self) -> None:
-        if not self.is_ours:
-            if self.exists:
-                self._set_aside()
+    def bring_up_to_date(self, indexes: bool = True) -> None:
+        """Create, take over or alter the table. A long load is quicker with its indexes after."""
+        if self.kept_as:
+            self._backend.swap(self._connection, self.table).take_over(self.kept_as, self._create)
+            log.warning(f"Taking over {self.table.fullname}. The old table is {self.kept_as}.")
+        elif not self.exists:
             self._create()
-        elif len(self.surplus) == len(self._columns):
+        elif len(self.surplus) == len(self.types):
             self._connection.execute(DropTable(self.table))
             self._create()
         else:
             self._alter()
+        if indexes:
+            self.add_indexes()
+
+    def add_indexes(self) -> None:
+        if columns := self.table.info["indexes"]:
+            self._backend.add_indexes(self._connection, self.table, columns)
 
     def _alter(self) -> None:
         preparer = self._connection.dialect.identifier_preparer
@@ -95,11 +109,3 @@ class LiveTable:
             self._connection.execute(CreateSchema(str(self.table.schema)))
         self._connection.execute(CreateTable(self.table))
         self._connection.execute(SetTableComment(self.table))
-
-    def _set_aside(self) -> None:
-        name = f"{self.table.name}_before_{datetime.now(UTC):%Y%m%d_%H%M%S}"
-        columns = (sa.column(sa.quoted_name(name, True), sa.Text) for name in self._columns)
-        everything = sa.select(*columns).select_from(self.table)
-        self._connection.execute(everything.into(name, schema=self.table.schema))
-        self._connection.execute(DropTable(self.table))
-        log.warning(f"Taking over {self.table.fullname}. Its rows are kept in {name}.")

@@ -61,8 +61,11 @@ class Transaction:
         self.loads, self.fingerprints = Loads(connection, backend), self.live(FINGERPRINTS)
         self.load_number = self.loads.next_number()
 
+    def declared(self, schema: Schema) -> sa.Table:
+        return sql_table(schema, self.backend)
+
     def live(self, schema: Schema) -> LiveTable:
-        return LiveTable(self.connection, sql_table(schema, self.backend), self.settings.take_over)
+        return LiveTable(self.connection, self.declared(schema), self.settings.take_over)
 
     def run(self, main: Change, *others: Change) -> None:
         """Make all the changes, and record the load under the name of the main one."""

@@ -82,7 +82,7 @@ def _use_tables(database: Database, schemas: Sequence[Schema], connection: sa.Co
     """Statements that touch no row still need the right to."""
     for schema in schemas:
         live = _live(database, schema, connection)
-        live.bring_up_to_date()
+        live.bring_up_to_date(indexes=False)
         nothing = live.table.select().where(sa.false())
         connection.execute(live.table.insert().from_select(live.table.c.keys(), nothing))
         connection.execute(live.table.delete().where(sa.false()))

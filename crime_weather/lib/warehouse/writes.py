@@ -93,6 +93,9 @@ class TableWrite(Change):
         losses, before, removed = [], sum(self.before.values()), 0
         if self._guard == "records" and previous:
             transaction.check_records(self.name, previous)
+        elif self._guard == "rows" and self.live.kept_as:
+            before = count_rows(self._connection, self.live.table)
+            losses = guard.row_losses(removed := max(0, before - self.rows_held), before)
         elif self._guard == "rows":
             after = {day: piece.rows for day, piece in self._slices.items()}
             lost = {day: max(0, rows - after.get(day, 0)) for day, rows in self.before.items()}
@@ -114,12 +117,13 @@ class TableWrite(Change):
 
     def apply(self) -> None:
         table = self.live.table
-        self.live.bring_up_to_date()
+        self.live.bring_up_to_date(indexes=False)
         self._delete(sa.delete(table), table.c.get(self._by_day or ""))
         fingerprints = sa.delete(self._fingerprints).where(self._of_this_table)
         self._delete(fingerprints, self._fingerprints.c.day)
         for load in self._loads:
             load()
+        self.live.add_indexes()
         held = count_rows(self._connection, table)
         if held != self.rows_held:
             raise DataError(

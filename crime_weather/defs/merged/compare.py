@@ -1,0 +1,158 @@
+"""Hold another table against the merged one by `ID`, and count the differences by cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from crime_weather.defs.merged import causes
+from crime_weather.defs.merged.foreign import LAYOUT, ForeignTable, typed
+from crime_weather.defs.merged.ledger import REJECTED_ROW, Ledger
+from crime_weather.defs.merged.schema import MERGED
+from crime_weather.lib.errors import DataError
+from crime_weather.lib.frames import to_array, to_mask
+from crime_weather.lib.schema import BIGINT, KEY, TEXT
+from crime_weather.lib.warehouse.backend import Backend
+from crime_weather.lib.warehouse.catalog import count_rows, find_table, split_name
+from crime_weather.lib.warehouse.tables import LiveTable, sql_table
+
+WHOLE_ROWS, EXAMPLES = "(whole rows)", 3
+ONLY_THERE, ONLY_HERE = "only there", "only here"
+# Both tables are cut by ID into slices of about this many rows, which are compared one by one.
+SLICE_ROWS = 200_000
+
+
+@dataclass
+class Difference:
+    rows: int = 0
+    examples: list[int] = field(default_factory=list)
+
+
+class Comparison:
+    def __init__(
+        self, connection: sa.Connection, backend: Backend, name: str, folder: Path
+    ) -> None:
+        live = LiveTable(connection, sql_table(MERGED, backend), take_over=True)
+        other = _find(connection, backend, name, live)
+        self.ours, self.theirs = live.table.fullname, other.table.fullname
+        self.our_rows, self.their_rows = (count_rows(connection, t.table) for t in (live, other))
+        self.columns_only_there = [own for own in other.live if own not in other.names.values()]
+        self.columns_only_here = [name for name in LAYOUT.names if name not in other.names]
+        # Their type and ours, for each column that changes its kind.
+        types = live.types
+        self.retyped = {
+            name: (other.live[own].type, types[name].type)
+            for name, own in other.names.items()
+            if name in types and other.live[own].kind != types[name].kind
+        }
+        self.rows_alike = 0
+        # By column and cause.
+        self.differences: dict[tuple[str, str], Difference] = defaultdict(Difference)
+
+        ledger = Ledger(connection, backend)
+        rejected = ledger.table(ledger.index.current.rejected, REJECTED_ROW)
+        # Its key starts with the ID, as does a record whose fields could not be told apart.
+        starts = pc.coalesce(rejected[KEY], rejected["value"], "")
+        ids = pc.replace_substring_regex(starts, r'(?s)^"?(\d*).*', r"\1")
+        self._rejected = typed("ID", ids).drop_null()
+        self._names = list(other.names)
+        slices = 1 + max(self.our_rows, self.their_rows) // SLICE_ROWS
+        with TemporaryDirectory(dir=folder) as scratch:
+            text = (
+                rows.append_column(KEY, typed("ID", rows["ID"])) for rows in other.text(self._names)
+            )
+            layout = pa.schema({**dict.fromkeys(self._names, TEXT), KEY: BIGINT})
+            theirs = _sliced(text, layout, KEY, slices, Path(scratch, "theirs"))
+            lacking = {column.name for column in live.lacking}
+            query = sa.select(*(sa.null() if c.name in lacking else c for c in live.table.c))
+            batches = backend.read_batches(connection, query, LAYOUT)
+            ours = _sliced(batches, LAYOUT, "ID", slices, Path(scratch, "ours"))
+            for pair in zip(theirs, ours, strict=True):
+                self._compare(*pair)
+
+    @property
+    def unexplained(self) -> int:
+        found = (d.rows for (_, why), d in self.differences.items() if why not in causes.DOCUMENTED)
+        return sum(found) + len(self.columns_only_there)
+
+    def _compare(self, theirs: pa.Table, ours: pa.Table) -> None:
+        ids, own_ids = to_array(theirs[KEY]), to_array(ours["ID"])
+        positions = pc.index_in(ids, own_ids, skip_nulls=True)
+        lone = to_mask(positions.is_null())
+        rejected = to_mask(pc.or_(pc.is_in(ids, self._rejected), ids.is_null()))
+        self._note(WHOLE_ROWS, causes.REJECTED, ids, lone & rejected)
+        self._note(WHOLE_ROWS, ONLY_THERE, ids, lone & ~rejected)
+        self._note(WHOLE_ROWS, ONLY_HERE, own_ids, ~to_mask(pc.is_in(own_ids, ids.drop_null())))
+        if lone.all():
+            return
+        ids, theirs, ours = (
+            ids.filter(~lone),
+            theirs.filter(~lone),
+            ours.take(positions.drop_null()),
+        )
+        text = {name: to_array(theirs[name]) for name in self._names}
+        values = {name: typed(name, theirs[name]) for name in self._names}
+        own = {name: to_array(ours[name]) for name in LAYOUT.names}
+        found = {
+            (name, cause): marked
+            for name in self._names
+            for cause, marked in causes.causes_of(name, text, values, own).items()
+        }
+        faults = np.zeros(len(ids), int)
+        for (_, cause), marked in found.items():
+            faults += marked * (1 if cause in causes.DOCUMENTED else len(self._names))
+        # Of the rows with one ID, ours is held against the latest, or else the most alike.
+        updated = values.get("Updated On", ids).cast(BIGINT).fill_null(0).to_numpy()
+        order = np.lexsort((faults, -updated))
+        repeated = np.empty(len(ids), bool)
+        repeated[order] = pd.Index(ids.to_numpy()[order]).duplicated()
+        self._note(WHOLE_ROWS, causes.REPEATED, ids, repeated)
+        for (name, cause), marked in found.items():
+            self._note(name, cause, ids, marked & ~repeated)
+        self.rows_alike += int((~repeated & (faults == 0)).sum())
+
+    def _note(self, column: str, cause: str, ids: pa.Array, marked: np.ndarray) -> None:
+        if marked.any():
+            difference = self.differences[column, cause]
+            difference.rows += int(marked.sum())
+            lowest = np.unique(ids.filter(marked).drop_null())[:EXAMPLES].tolist()
+            difference.examples = sorted(difference.examples + lowest)[:EXAMPLES]
+
+
+def _find(connection: sa.Connection, backend: Backend, name: str, ours: LiveTable) -> ForeignTable:
+    if not ours.is_ours:
+        raise DataError(
+            f"This pipeline has not published {ours.table.fullname}. Run it beside the other table "
+            "with CW_SCHEMA=trial, and compare with the same setting."
+        )
+    if not (found := find_table(connection, *split_name(name, "dbo"))):
+        raise DataError(f"There is no table {name} in {backend}. Name it as schema.table.")
+    if found == (ours.table.schema, ours.table.name):
+        raise DataError(f"{name} is this pipeline's own table. Name the other one.")
+    other = ForeignTable(connection, backend, *found)
+    if "ID" not in other.names:
+        raise DataError(f"{name} has no column ID to compare by.")
+    return other
+
+
+def _sliced(
+    batches: Iterable[pa.Table], layout: pa.Schema, key: str, count: int, stem: Path
+) -> Iterator[pa.Table]:
+    """Write all the rows to disk now, and return their slices, to be read when asked for."""
+    paths = [stem.with_suffix(f".{number}") for number in range(count)]
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with ExitStack() as stack:
+        files = [stack.enter_context(pa.ipc.new_stream(p, layout, options=options)) for p in paths]
+        for rows in batches:
+            numbers = rows[key].fill_null(0).to_numpy() % count
+            for number, file in enumerate(files):
+                file.write_table(rows.filter(numbers == number))
+    return (pa.ipc.open_stream(path.read_bytes()).read_all() for path in paths)
