@@ -13,7 +13,7 @@ import pyarrow.csv
 
 ROWS_PER_BLOCK = 500_000
 TAXIS, DRIVERS = 13_000, 32_000
-LINES_PER_CUSTOMER = 10
+LINES_PER_CUSTOMER, WAITS_PER_FLIGHT = 10, 4
 CITIES = ["Northtown", "Southport", "Eastfield", "Westbury", "Midvale"]
 AIRPORTS = ["ORD", "MDW", "JFK", "LAX", "DEN", "SEA"]
 
@@ -49,10 +49,10 @@ def write_taxi_month(folder: Path, month: int, rows: int, seed: int) -> None:
                 pyarrow.csv.write_csv(pa.table(key | columns), file, options)
 
 
-def write_orders(path: Path, lines: int, seed: int, id_prefix: str = "") -> None:
-    """A tenth of the customers move house halfway."""
+def write_orders(path: Path, lines: int, seed: int, id_prefix: str = "", spread: int = 1) -> None:
+    """A tenth of the customers move house halfway. `spread` gives each so many times the lines."""
     random = np.random.default_rng(seed)
-    customer = random.integers(1, 2 + lines // LINES_PER_CUSTOMER, lines)
+    customer = random.integers(1, 2 + lines // (LINES_PER_CUSTOMER * spread), lines)
     home = customer + 7 * ((customer % 10 == 0) & (np.arange(lines) > lines / 2))
     orders = {
         "OrderLineID": 1 + np.arange(lines),
@@ -68,9 +68,9 @@ def write_orders(path: Path, lines: int, seed: int, id_prefix: str = "") -> None
     _write(path, orders)
 
 
-def write_flights(folder: Path, rows: int, seed: int) -> None:
+def write_flights(folder: Path, rows: int, seed: int, spread: int = 1) -> None:
     """Beyond the sample's size, a few wait times are for a flight that is not listed."""
-    random, flights = np.random.default_rng(seed), max(2, rows // 4)
+    random, flights = np.random.default_rng(seed), max(2, rows // (WAITS_PER_FLIGHT * spread))
     flight_info = {
         "flight_id": 1 + np.arange(flights),
         "flight_number": pc.utf8_lpad(_labelled("", random.integers(1, 3000, flights)), 4, "0"),

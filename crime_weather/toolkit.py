@@ -27,6 +27,7 @@ from crime_weather.lib.schema import (
     extra_column,
     table_traits,
 )
+from crime_weather.lib.spilling import Spilling
 from crime_weather.lib.validation import validated
 from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.catalog import (
@@ -46,7 +47,7 @@ from crime_weather.lib.wording import counted, excerpt, some_of
 __all__ = [
     "FILTERED", "HASH", "INTERNAL", "ISSUES", "NULLED", "ORIGIN", "PARSERS", "REJECTED", "ROW",
     "SOURCE", "SUPERSEDED", "UNMATCHED", "Backend", "Change", "Database", "LiveTable", "Part",
-    "Traits", "Transaction", "all_entries", "arrow_schema", "count_rows", "counted",
+    "Spilling", "Traits", "Transaction", "all_entries", "arrow_schema", "count_rows", "counted",
     "counted_entries", "entries", "excerpt", "extra_column", "find_column", "find_table",
     "is_blank", "live_columns", "log", "parse_bigint", "parse_code", "parse_key", "parse_moments",
     "per_distinct", "row_hashes", "some_of", "split_name", "sql_table", "stage_rows",

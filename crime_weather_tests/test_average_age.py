@@ -26,6 +26,14 @@ def test_the_mean_ignores_nulls_and_keeps_its_fraction(db):
     assert db.table("AverageAge") == [{"AverageAge": 22}]
 
 
+def test_the_mean_is_over_all_batches(db, monkeypatch):
+    monkeypatch.setattr("crime_weather.lib.sources.query.ROWS_PER_FETCH", 2)
+    db.sql(f"INSERT INTO {db.name('Users')} VALUES (4, NULL), (5, 31)")
+    db.run("average_age", batch_bytes=40)
+    assert db.table("AverageAge") == [{"AverageAge": 24}]
+    assert db.issues("rule", "rows", table="AverageAgeIssues") == [("no_age", 2)]
+
+
 def test_nothing_to_average_stops(db):
     db.run("average_age")
     users = db.name("Users")

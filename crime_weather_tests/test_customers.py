@@ -97,6 +97,12 @@ def test_any_sequence_of_files_ends_at_each_customers_highest_line(project, seed
     )
 
 
+def test_of_equal_lines_the_later_counts_and_a_file_has_one_entry_for_the_others(project):
+    load(project, *(order(5 - n // 10, n % 2, City=f"C{n}") for n in range(30)), batch_bytes=300)
+    assert history(project, "SourceID", "City") == [("0", "C8"), ("1", "C9")]
+    assert project.issues("rule", "rows", table="CustomerIssues") == [("not_the_latest_line", 28)]
+
+
 def test_other_spellings_of_the_same_values_are_no_change(project):
     load(project, order(1, 7, DateOfBirth="1955-03-14", PostCode="60601"))
     load(project, order(2, "7.0", DateOfBirth="3/14/55", PostCode="60601.0", City=" Northtown "))

@@ -47,6 +47,15 @@ def test_a_left_join_that_keeps_every_column(any_database):
     assert any_database.run("full_wait_times").rows_written == 0
 
 
+def test_the_batches_make_no_difference(project):
+    def outcome(**settings):
+        project.run("full_wait_times", **settings)
+        return published(project), sorted(project.issues(table="WaitTimesIssues"), key=str)
+
+    project.write("waits.csv", WAITS + "7,1,E\n" * 40 + "9,2,F\n")
+    assert outcome(batch_bytes=30) == outcome()
+
+
 @pytest.mark.parametrize(
     ("spelled", "values"),
     [
@@ -67,8 +76,11 @@ def test_a_left_join_that_keeps_every_column(any_database):
 )  # fmt: skip
 def test_types_lose_nothing(spelled, values):
     text = pa.array(spelled)
-    typed = as_type(text, lossless_type(pa.chunked_array([text]))).to_pylist()
+    typed = as_type(text, lossless_type([text])).to_pylist()
     assert [(value, type(value)) for value in typed] == [(value, type(value)) for value in values]
+    for step in (1, -1):
+        one_by_one = [pa.array([value], text.type) for value in spelled[::step]]
+        assert lossless_type(one_by_one) == lossless_type([text])
 
 
 def test_the_table_follows_its_sources_columns_and_types(any_database):

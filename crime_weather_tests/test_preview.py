@@ -86,6 +86,15 @@ def test_the_profile(project):
     assert "Ward 42 2" in output
 
 
+def test_a_profile_whose_counts_wait_on_disk_holds_none_of_them(tmp_path):
+    before = pa.total_allocated_bytes()
+    tables = (pa.table({"n": range(start, start + 100_001)}) for start in (0, 100_000))
+    batches = [profile_batch(table, folder=tmp_path) for table in tables]
+    assert pa.total_allocated_bytes() - before < 100_000
+    (column,) = describe_columns(batches, tmp_path)
+    assert (column.distinct, column.commonest) == (200_001, [(100_000, 2)])
+
+
 def test_an_unknown_asset_lists_the_known(project):
     with pytest.raises(DataError, match=r"no asset merged.*crime_weather_merged.*taxi_trips"):
         preview(project, "merged")

@@ -28,17 +28,23 @@ _TOTALS = """
 
 def taxi_month(bench: Bench) -> Iterator[Race]:
     month, peers = _taxi_files(bench, 1), peer_programs(bench)
-    spark = Command(
-        ["python", "-m", "benchmarks.peers.spark_taxi"], {"TAXI_FOLDER": str(month)}, peers
-    )
 
-    def of_spark(folder: Path) -> list[Digest]:
+    def script(name: str) -> Command:
+        return Command(
+            ["python", "-m", f"benchmarks.peers.{name}"], {"TAXI_FOLDER": str(month)}, peers
+        )
+
+    def in_parquet(folder: Path) -> list[Digest]:
         queries = {"trips": _TRIPS, "totals": _TOTALS}
         return [digest(query.format(parquet_in(folder / name))) for name, query in queries.items()]
 
     yield Race(
         f"Both taxi assets, a month of {bench.scaled(TAXI_MONTH):,} generated trips",
-        [Contender(OURS, _taxi(month), _taxi_tables), Contender("PySpark", spark, of_spark)],
+        [
+            Contender(OURS, _taxi(month), _taxi_tables),
+            Contender("DuckDB alone", script("duckdb_taxi"), in_parquet),
+            Contender("PySpark", script("spark_taxi"), in_parquet),
+        ],
         peer_versions(peers),
     )
 
@@ -53,32 +59,38 @@ def taxi_quarter(bench: Bench) -> Iterator[Race]:
 
 def small_flows(bench: Bench) -> Iterator[Race]:
     contenders = [empty_run(bench, FLOWS)]
-    for rows in map(bench.scaled, (USUAL_ROWS, 10 * USUAL_ROWS)):
-        folder = bench.cached(f"flows-{rows}", partial(_write_small_inputs, rows))
+    # More rows about the same customers and flights, and then more of those too.
+    for times, spread in [(1, 1), (10, 10), (20, 20), (10, 1)]:
+        rows = times * bench.scaled(USUAL_ROWS)
+        folder = bench.cached(f"flows-{rows}-{spread}", partial(_write_small_inputs, rows, spread))
         sources = {
             f"CW_{name.upper()}_SOURCE": str(folder / f"{name}.csv")
             for name in ("orders", "wait_times", "flight_info")
         }
-        users = {"CW_DATABASE_URL": f"duckdb:///{folder / 'users.duckdb'}"}
+        customers = rows // (spread * generate_flows.LINES_PER_CUSTOMER)
+        flights = rows // (spread * generate_flows.WAITS_PER_FLIGHT)
         contenders += [
             Contender(
-                f"Customers, {rows:,} order lines",
+                f"Customers, {rows:,} order lines of {customers:,} customers",
                 materialize(FLOWS, "dim_customer", sources),
                 note=rows_in("dbo.DimCustomer"),
             ),
             Contender(
-                f"Flights, {rows:,} wait times",
+                f"Flights, {rows:,} wait times of {flights:,} flights",
                 materialize(FLOWS, "full_wait_times", sources),
                 note=rows_in("data.full_wait_times", rows),
             ),
-            Contender(f"Average age, {rows:,} users", materialize(FLOWS, "average_age", users)),
         ]
+        if spread == times:
+            users = {"CW_DATABASE_URL": f"duckdb:///{folder / 'users.duckdb'}"}
+            age = materialize(FLOWS, "average_age", users)
+            contenders.append(Contender(f"Average age, {rows:,} users", age))
     yield Race("Customers, flights and average age, on generated rows", contenders)
 
 
-def _write_small_inputs(rows: int, folder: Path) -> None:
-    generate_flows.write_orders(folder / "orders.csv", rows, SEED)
-    generate_flows.write_flights(folder, rows, SEED)
+def _write_small_inputs(rows: int, spread: int, folder: Path) -> None:
+    generate_flows.write_orders(folder / "orders.csv", rows, SEED, spread=spread)
+    generate_flows.write_flights(folder, rows, SEED, spread)
     generate_flows.write_users(folder / "users.csv", rows, SEED)
     with duckdb.connect(folder / "users.duckdb") as connection:
         connection.execute("CREATE SCHEMA dbo")

@@ -1,6 +1,5 @@
 """`crime-weather preview`"""
 
-from collections.abc import Iterable
 from functools import partial
 
 import click
@@ -53,7 +52,7 @@ def show(asset: str, count: int, profile: bool, module: str | None) -> None:
                 rows = next(d for d in datasets if "files parsed" in d.metadata).head(count)
             _show_rules(cleaned, rows)
         if profile and len(rows):
-            _show_profile(dataset.batches())
+            _show_profile(dataset)
 
 
 def _shows_a_fault(rows: pa.Table, name: str) -> bool:
@@ -82,9 +81,11 @@ def _show_rules(cleaned: Dataset, rows: pa.Table) -> None:
     print_table(tally(issues))
 
 
-def _show_profile(batches: Iterable[pa.Table]) -> None:
-    profiles = list(on_all_cores(partial(profile_batch, batch) for batch in batches))
-    columns = describe_columns(profiles)
+def _show_profile(dataset: Dataset) -> None:
+    folder = dataset.work_folder.staging
+    tasks = (partial(profile_batch, batch, folder=folder) for batch in dataset.batches())
+    profiles = list(on_all_cores(tasks))
+    columns = describe_columns(profiles, folder)
     click.echo(f"\nThe columns, over {counted(sum(batch.rows for batch in profiles), 'row')}:")
     described = [
         {

@@ -4,7 +4,7 @@ import dagster as dg
 
 import crime_weather as cw
 from crime_weather.flows.average_age.schema import AVERAGE_AGE, USERS
-from crime_weather.flows.average_age.transforms import mean_age
+from crime_weather.flows.average_age.transforms import ageless_entry, mean_age
 
 USERS_SOURCE = cw.TableSource(
     "users_table",
@@ -25,12 +25,12 @@ def average_age(sources: cw.Sources, warehouse: cw.Warehouse) -> cw.Results:
     """The mean of `Age` in `dbo.Users` or in a query, published as `dbo.AverageAge`."""
     if sources.should_load(USERS_SOURCE):
         users = sources.read(USERS_SOURCE, USERS).clean()
-        ages = users.to_pandas(origin=True)
-        mean, ageless = mean_age(ages)
-        if mean.empty:
-            names = users.provenance.file_names
-            raise cw.DataError(f"{names}: no row has an Age, so there is nothing to average.")
-        used = int(ages["Age"].count())
+        (source,) = users.facts
+        used = sum(len(batch) - batch["Age"].null_count for batch in users.batches(["Age"]))
+        if not used:
+            raise cw.DataError(f"{source}: no row has an Age, so there is nothing to average.")
+        mean = mean_age(users.batches(["Age"]), used)
+        ageless = ageless_entry(source, users.rows - used) if used < users.rows else None
         average = users.with_rows(AVERAGE_AGE, mean, ageless, used=used, action="averaged")
         average = average.with_metadata({"average age": float(mean.iloc[0, 0])})
         yield warehouse.publish(average, guard="values").result(cw.READABLE_CHECK)

@@ -6,8 +6,9 @@ import dagster as dg
 
 import crime_weather as cw
 from crime_weather.flows.customers.history import History, without_outdated
-from crime_weather.flows.customers.schema import CUSTOMERS, DIM_CUSTOMER, ORDERS
-from crime_weather.flows.customers.transforms import clean_orders, latest_lines
+from crime_weather.flows.customers.latest import latest_lines
+from crime_weather.flows.customers.schema import DIM_CUSTOMER, ORDERS
+from crime_weather.flows.customers.transforms import clean_orders
 
 ORDERS_SOURCE = cw.Source(
     "orders_source",
@@ -24,10 +25,8 @@ def dim_customer(
     """The customers in the orders, with every change kept in `dbo.DimCustomer`."""
     if sources.should_load(ORDERS_SOURCE):
         orders = sources.read(ORDERS_SOURCE, ORDERS).clean(clean_orders, today=workspace.today)
-        latest, earlier = latest_lines(orders.to_pandas(origin=True))
-        customers = orders.with_rows(CUSTOMERS, latest, earlier, action="customers")
         # The sources' database is the real one even in a preview, which thus shows the same.
-        customers = without_outdated(customers, sources.database)
+        customers = without_outdated(latest_lines(orders), sources.database)
         ends = {(name, f.rows): f.ends_in for name, f in orders.facts.items() if f.ends_in}
         published = warehouse.publish(customers, writer=partial(History, customers, ends))
         yield published.result(cw.READABLE_CHECK)

@@ -1,4 +1,4 @@
-"""Finds each customer's latest values, and what they change."""
+"""Cleans order lines, and finds what their customers' values change."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,13 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather import Cleaned, Cleaner, Schema
-from crime_weather.flows.customers.schema import ATTRIBUTES, CUSTOMERS
+from crime_weather.flows.customers.schema import ATTRIBUTES
 from crime_weather.toolkit import (
-    ORIGIN,
     ROW,
     SOURCE,
-    SUPERSEDED,
-    counted_entries,
     excerpt,
     parse_code,
     parse_key,
@@ -59,26 +56,6 @@ def clean_orders(text: pd.DataFrame, schema: Schema, day_first: bool, today: dat
     unborn = pc.greater(batch.values["DateOfBirth"], today)
     batch.null(to_mask(unborn), "DateOfBirth", "in_the_future")
     return batch.finish()
-
-
-def latest_lines(orders: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each customer's highest line, or the later of equals, and the entries that count the rest."""
-    customers = to_array(pa.array(orders["CustomerID"]).dictionary_encode())
-    customer, line = customers.indices.to_numpy(), orders["OrderLineID"].to_numpy(np.int64)
-    highest = np.full(len(customers.dictionary), np.iinfo(np.int64).min)
-    np.maximum.at(highest, customer, line)
-    candidates = np.flatnonzero(line == highest[customer])
-    last = np.zeros(len(highest), np.int64)
-    np.maximum.at(last, customer[candidates], candidates)
-    is_latest = np.zeros(len(orders), bool)
-    is_latest[last] = True
-
-    latest = to_frame(to_table(orders).filter(is_latest)).rename(columns={"CustomerID": "SourceID"})
-    earlier = to_frame(to_table(orders[[SOURCE]]).filter(~is_latest))
-    return (
-        latest[[*CUSTOMERS.columns, *ORIGIN]],
-        counted_entries(earlier, "OrderLineID", "not_the_latest_line", SUPERSEDED),
-    )
 
 
 def compare(incoming: pd.DataFrame, current: pd.DataFrame, lines: pd.DataFrame) -> Differences:

@@ -1,10 +1,13 @@
 """From wait times and flights to `data.full_wait_times`."""
 
+from collections.abc import Iterator
+
 import dagster as dg
+import pyarrow as pa
 from pydantic import FilePath
 
 import crime_weather as cw
-from crime_weather.flows.flights.lossless import lossless_type
+from crime_weather.flows.flights.lossless import as_type, lossless_type
 from crime_weather.flows.flights.mapping import Mapping
 from crime_weather.flows.flights.schema import (
     FLIGHT_INFO,
@@ -19,7 +22,7 @@ from crime_weather.flows.flights.transforms import (
     join_flights,
     match_flights,
 )
-from crime_weather.toolkit import counted, extra_column
+from crime_weather.toolkit import ORIGIN, counted, extra_column, to_array
 
 WAITS_SOURCE = cw.Source(
     "wait_times_source",
@@ -71,23 +74,33 @@ def full_wait_times(
 
 def _join(waits: cw.Dataset, flights: cw.Dataset, mapping: Mapping) -> tuple[cw.Dataset, int]:
     """Return the joined rows, and how many of them have no flight."""
-    all_waits, all_flights = waits.to_arrow(), flights.to_arrow()
     renamed = flight_columns(waits.schema.columns, flights.schema.columns)
     # From all flights, so that a column's type does not depend on which of them are wanted.
-    text = {name: all_waits[name] for name in waits.schema.columns}
-    text |= {new: all_flights[old] for old, new in renamed.items()}
-    names = mapping.names(list(text))
-    columns = {new: extra_column(lossless_type(text[old])) for new, old in names.items()}
-    schema = joined_table(*mapping.target, columns)
+    origins = {name: (waits, name) for name in waits.schema.columns}
+    origins |= {new: (flights, old) for old, new in renamed.items()}
+    names = mapping.names(list(origins))
+    types = {new: lossless_type(_text(*origins[old])) for new, old in names.items()}
+    schema = joined_table(*mapping.target, {name: extra_column(types[name]) for name in names})
 
-    matches = match_flights(waits.to_pandas([KEY], origin=True), flights.to_pandas(origin=True))
-    lookup = matches.flights[[KEY, *renamed]].rename(columns=renamed)
+    matches = match_flights(waits.batches([KEY, *ORIGIN]), flights.to_pandas(origin=True))
+    lookup = {
+        new: pa.concat_arrays([as_type(text, types[new]) for text in _text(*origins[old])])
+        for new, old in names.items()
+        if old in renamed.values()
+    }
+    keys = to_array(flights.to_arrow([KEY])[KEY])
     waits = waits.with_parts(waits.schema, waits.parts, waits.stage_issues(matches.waits_alone))
-    joined = waits.map_batches(join_flights, schema, flights=lookup, names=names, layout=schema)
+    joined = waits.map_batches(
+        join_flights, schema, keys=keys, flights=lookup, names=names, layout=schema
+    )
     used = flights.with_parts(
-        flights.schema, [], flights.stage_issues(matches.issues), used=len(lookup), action="joined"
+        flights.schema, [], flights.stage_issues(matches.issues), used=matches.used, action="joined"
     )
     return joined.with_inputs(used).with_total_counts(), len(matches.waits_alone)
+
+
+def _text(rows: cw.Dataset, name: str) -> Iterator[pa.Array]:
+    return (to_array(batch[name]) for batch in rows.batches([name]))
 
 
 FLOW = cw.Flow(

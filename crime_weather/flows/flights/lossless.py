@@ -1,6 +1,6 @@
 """Gives a column of text the narrowest type that loses nothing of any of its values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 import pyarrow as pa
@@ -18,14 +18,17 @@ _DOUBLE_DIGITS = 15
 _DAY = r"^[1-9]\d{3}-\d\d-\d\d"
 
 
-def lossless_type(text: pa.ChunkedArray) -> pa.DataType:
-    values = pc.unique(text).drop_null()
-    values = values.filter(pc.invert(is_blank(values)))
-    if not len(values):
-        return TEXT
-    # Most types are ruled out by a few values, which saves a look at all.
-    fitting = (type for type, fits in _FITS.items() if fits(values[:100]) and fits(values))
-    return next(fitting, TEXT)
+def lossless_type(batches: Iterable[pa.Array]) -> pa.DataType:
+    fitting, is_filled = list(_FITS), False
+    for text in batches:
+        values = pc.unique(text).drop_null()
+        if len(values := values.filter(pc.invert(is_blank(values)))):
+            # Most types are ruled out by a few values, which saves a look at all.
+            fitting = [t for t in fitting if _FITS[t](values[:100]) and _FITS[t](values)]
+            is_filled = True
+        if not fitting:
+            break
+    return fitting[0] if fitting and is_filled else TEXT
 
 
 def as_type(text: pa.Array, type: pa.DataType) -> pa.Array:

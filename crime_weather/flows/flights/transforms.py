@@ -25,7 +25,6 @@ from crime_weather.toolkit import (
     parse_key,
     to_array,
     to_frame,
-    to_mask,
     to_table,
 )
 
@@ -36,30 +35,32 @@ def clean_keyed(text: pd.DataFrame, schema: Schema, day_first: bool) -> Cleaned:
 
 @dataclass(frozen=True)
 class Matches:
-    # Each flight that has a wait time, once.
-    flights: pd.DataFrame
+    # The number of flights that have a wait time.
+    used: int
     # The entries for the wait times that have no flight.
     waits_alone: pd.DataFrame
     # The entries for the other rows of the flights' files.
     issues: pd.DataFrame
 
 
-def match_flights(waits: pd.DataFrame, flights: pd.DataFrame) -> Matches:
+def match_flights(waits: Iterable[pa.Table], flights: pd.DataFrame) -> Matches:
     """Many to one, and a null key matches nothing."""
     repeated = flights[flights[KEY].notna() & flights[KEY].duplicated(keep=False)]
     copies = repeated[repeated.drop(columns=ORIGIN).duplicated()]
     _check_no_differing(repeated.drop(copies.index))
-    flights = flights.drop(copies.index)
-    positions = to_array(pc.index_in(to_array(waits[KEY]), to_array(flights[KEY]), skip_nulls=True))
-    is_used = np.bincount(positions.drop_null().to_numpy(), minlength=len(flights)) > 0
-    unused = flights[~is_used]
+    keys, is_used, no_flight = to_array(flights[KEY]), np.zeros(len(flights), bool), []
+    for batch in waits:
+        positions = pc.index_in(batch[KEY], keys, skip_nulls=True)
+        is_used[positions.drop_null().to_numpy()] = True
+        alone = to_frame(batch.filter(positions.is_null()))
+        no_flight.append(entries(alone, KEY, alone[KEY], "no_flight", NULLED))
+    # Of a flight and its copies, the first is the one that matches.
+    unused = flights[~is_used].drop(copies.index)
     issues = [
         entries(copies, KEY, copies[KEY], "exact_copy", SUPERSEDED),
         entries(unused, KEY, unused[KEY], "no_wait_time", UNMATCHED),
     ]
-    alone = waits[to_mask(positions.is_null())]
-    no_flight = entries(alone, KEY, alone[KEY], "no_flight", NULLED)
-    return Matches(flights[is_used], no_flight, all_entries(issues))
+    return Matches(int(is_used.sum()), all_entries(no_flight), all_entries(issues))
 
 
 def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, str]:
@@ -75,14 +76,21 @@ def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, st
 
 
 def join_flights(
-    waits: pd.DataFrame, flights: pd.DataFrame, names: dict[str, str], layout: Schema
+    waits: pd.DataFrame,
+    keys: pa.Array,
+    flights: dict[str, pa.Array],
+    names: dict[str, str],
+    layout: Schema,
 ) -> pd.DataFrame:
-    """Left-join a batch, and give the columns that `names` picks their published types."""
-    text = {name: to_array(values) for name, values in waits.items()}
-    positions = pc.index_in(text[KEY], to_array(flights[KEY]), skip_nulls=True)
-    text |= {name: to_array(flights[name]).take(positions) for name in flights.columns.drop(KEY)}
-    typed = {f.name: as_type(text[names[f.name]], f.type) for f in arrow_schema(layout)}
-    return to_frame(pa.table(typed | {name: text[name] for name in ORIGIN}))
+    """Left-join a batch. `flights` has their published columns, in the order of their `keys`."""
+    positions = pc.index_in(to_array(waits[KEY]), keys, skip_nulls=True)
+    joined = {name: to_array(waits[name]) for name in ORIGIN}
+    for field in arrow_schema(layout):
+        if field.name in flights:
+            joined[field.name] = flights[field.name].take(positions)
+        else:
+            joined[field.name] = as_type(to_array(waits[names[field.name]]), field.type)
+    return to_frame(pa.table(joined))
 
 
 def _check_no_differing(distinct: pd.DataFrame) -> None:

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import BinaryIO
 
 import pyarrow as pa
+import pyarrow.parquet
 import sqlalchemy as sa
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.run_settings import RunSettings
-from crime_weather.lib.schema import TEXT
+from crime_weather.lib.schema import BOOLEAN, TEXT
 from crime_weather.lib.settings import variable
-from crime_weather.lib.sources.feeds.mirror import as_parquet
 from crime_weather.lib.sources.listing import Connector, Listing, SourceFile
 from crime_weather.lib.sources.source import Source
 from crime_weather.lib.warehouse.backend import ROWS_PER_FETCH
@@ -66,13 +66,10 @@ class QueryConnector(Connector):
 
     @cached_property
     def _content(self) -> bytes:
-        values = self._database.read(self._fetch, self._query)
-        if not len(values):
-            raise DataError(f"{self}: it has no rows.")
-        # With a second column, a null is not taken for an empty line.
-        return as_parquet(pa.table({self._column: values, "": pa.repeat(True, len(values))}))
+        return self._database.read(self._fetch, self._query)
 
-    def _fetch(self, connection: sa.Connection) -> pa.ChunkedArray:
+    def _fetch(self, connection: sa.Connection) -> bytes:
+        """Compress the values as they come, to about a byte each."""
         if self._query:
             as_typed = connection.execution_options(no_parameters=True)
             result = as_typed.exec_driver_sql(self._query)
@@ -80,11 +77,16 @@ class QueryConnector(Connector):
             result = connection.execute(self._select(connection))
         names = [*result.keys()] if result.returns_rows else []
         values = result.scalars(names.index(self._column_among(names)))
-        batches = (
-            pa.array([None if value is None else str(value) for value in batch], TEXT)
-            for batch in values.partitions(ROWS_PER_FETCH)
-        )
-        return pa.chunked_array([*batches], TEXT)
+        # With a second column, a null is not taken for an empty line.
+        layout, content = pa.schema({self._column: TEXT, "": BOOLEAN}), io.BytesIO()
+        text = None
+        with pyarrow.parquet.ParquetWriter(content, layout, compression="zstd") as writer:
+            for batch in values.partitions(ROWS_PER_FETCH):
+                text = pa.array([None if value is None else str(value) for value in batch], TEXT)
+                writer.write_table(pa.table([text, pa.repeat(True, len(text))], schema=layout))
+        if text is None:
+            raise DataError(f"{self}: it has no rows.")
+        return content.getvalue()
 
     def _select(self, connection: sa.Connection) -> sa.Select[object]:
         if not (found := self.find_table(connection)):
