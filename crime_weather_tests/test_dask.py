@@ -15,7 +15,7 @@ from crime_weather_tests.rows import crimes
 from crime_weather_tests.servers import dask_cluster, free_port, wait_until
 
 
-def test_the_same_rows_as_a_local_run_even_when_a_worker_is_killed(project, tmp_path):
+def test_the_same_rows_as_a_local_run_even_when_a_worker_is_killed(project, tmp_path, monkeypatch):
     crime, weather = generate.write_inputs(tmp_path / "in", 20_000, 60, dirty_share=0.01)
     generate_flows.write_taxi_month(tmp_path / "taxi", 1, 20_000, seed=2)
     local = Project(tmp_path / "local")
@@ -29,6 +29,8 @@ def test_the_same_rows_as_a_local_run_even_when_a_worker_is_killed(project, tmp_
         return of.merged(), of.issues(), of.table("TaxiVendorTotals"), trips
 
     expected = rows(local)
+    # From here on, only the workers can parse.
+    monkeypatch.delattr("pyarrow.csv.read_csv")
     with dask_cluster.running(tmp_path, 2) as (address, workers), Client(address) as client:
         client.wait_for_workers(2, timeout=90)
         with project.sources(dask_address=address) as run:

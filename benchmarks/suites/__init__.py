@@ -6,7 +6,16 @@ from functools import partial
 from benchmarks.bench import LAB, TEN_LABS, WHOLE_DATA_SET, Bench
 from benchmarks.inputs import generated, real
 from benchmarks.race import Race
-from benchmarks.suites import feeds, flows, interfaces, layouts, main_job, postgres, sql_server
+from benchmarks.suites import (
+    cluster,
+    feeds,
+    flows,
+    interfaces,
+    layouts,
+    main_job,
+    postgres,
+    sql_server,
+)
 
 _SIZES = {"sample": None, "1.2M": LAB, "12M": TEN_LABS}
 
@@ -21,6 +30,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Race]]] = {
     "postgres": postgres.nights,
     "sql-server": sql_server.sender,
     "feed": feeds.portal,
+    "dask": cluster.beside_threads,
     "taxi-month": flows.taxi_month,
     "taxi-quarter": flows.taxi_quarter,
     "flows": flows.small_flows,
