@@ -1,8 +1,10 @@
 """Hand one column of a table or a query to the reader, as if it were a file."""
 
+import gc
 import hashlib
 import io
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
@@ -66,7 +68,12 @@ class QueryConnector(Connector):
 
     @cached_property
     def _content(self) -> bytes:
-        return self._database.read(self._fetch, self._query)
+        with ExitStack() as stack:
+            # Searching the driver's rows for garbage takes ten times as long as fetching them.
+            if gc.isenabled():
+                gc.disable()
+                stack.callback(gc.enable)
+            return self._database.read(self._fetch, self._query)
 
     def _fetch(self, connection: sa.Connection) -> bytes:
         """Compress the values as they come, to about a byte each."""
