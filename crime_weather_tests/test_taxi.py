@@ -138,6 +138,16 @@ def test_any_mix_gives_the_totals_of_a_row_by_row_pairing(project, monkeypatch, 
     assert {row[0]: [row[1], row[4]] for row in vendor_totals(project)} == expected
 
 
+def test_a_file_that_was_changed_in_the_work_folder_is_written_again(project):
+    write(project, [trip(1)])
+    project.run("taxi_trips")
+    project.run("taxi_trips")
+    (file,) = (project.folder / "data/output/taxi_trips").iterdir()
+    file.write_text("Changed in place.")
+    project.run("taxi_trips")
+    assert len(written_trips(project)) == 1
+
+
 def test_one_csv_file_replaces_the_parts_and_nothing_else(project):
     write(project, [trip(n, store_and_fwd_flag="=1+1", note="-1.5") for n in range(40)])
     notes = project.write("out/notes.txt", "Mine.")

@@ -3,6 +3,7 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,10 +64,18 @@ class LocalFolder(Folder):
         return [file.name for file in self.path.glob("*")]
 
     def draft(self, name: str, content: Path) -> None:
-        shutil.copyfile(content, draft_of(self.path / name))
+        (draft := draft_of(self.path / name)).unlink(missing_ok=True)
+        # A link spares the copy. Outside the work folder it would bring the wrong permissions.
+        if self.path.parent == content.parents[1]:
+            with suppress(OSError):
+                draft.hardlink_to(content)
+        if not draft.exists():
+            shutil.copyfile(content, draft)
 
     def commit(self, name: str) -> None:
         draft_of(self.path / name).replace(self.path / name)
+        # A rename leaves both names if they are links to one file.
+        draft_of(self.path / name).unlink(missing_ok=True)
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink()
