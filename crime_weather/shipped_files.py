@@ -1,4 +1,4 @@
-"""Finds the files that ship with the project, in a clone or in an installed wheel."""
+"""Find the files that ship with the project, in a clone or in an installed wheel."""
 
 from pathlib import Path
 

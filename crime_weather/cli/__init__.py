@@ -25,7 +25,7 @@ _FLAG_VARIABLES = {
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="crime-weather")
 def commands() -> None:
-    """Cleans Chicago's crime data, joins it to the daily weather, and publishes the result.
+    """Clean Chicago's crime data, join it to the daily weather, and publish the result.
 
     Settings come from CW_ variables or a .env file in this folder. A flag beats both.
     """

@@ -15,7 +15,7 @@ from crime_weather.shipped_files import DAGSTER_YAML
 
 
 def open_instance() -> dg.DagsterInstance:
-    """The one in DAGSTER_HOME, which is set to a folder in the work folder if it is unset."""
+    """Open the instance in DAGSTER_HOME, which by default is in the work folder."""
     home = Path(os.environ.get("DAGSTER_HOME") or _own_home()).expanduser().absolute()
     try:
         home.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Prints tables that fit the terminal."""
+"""Print tables that fit the terminal."""
 
 from collections.abc import Iterator, Sequence
 

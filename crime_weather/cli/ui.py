@@ -80,7 +80,7 @@ def _free_port(port: int) -> int:
 
 
 def serve_report(path: Path) -> str:
-    """Returns its address. A browser follows no link from the UI to a local file."""
+    """Return the address at which the report is served, since the UI cannot link to a file."""
 
     class OnlyTheReport(BaseHTTPRequestHandler):
         def do_GET(self) -> None:

@@ -32,7 +32,7 @@ class Cluster(ExitStack):
         self._token = uuid4().hex
 
     def run_all(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-        """Yields the results in order. Dask runs the batches of a lost worker again."""
+        """Yield the results in order. Dask runs the batches of a lost worker again."""
         tasks = iter(tasks)
         if not (first := next(tasks, None)):
             return
@@ -68,7 +68,7 @@ class Cluster(ExitStack):
             self._threads()
 
     def _threads(self) -> int:
-        """A cluster without workers would keep the run waiting forever."""
+        """Count the workers' threads, and stop if there are none to wait for."""
         try:
             self._client.wait_for_workers(1, WORKERLESS_SECONDS)
         except TimeoutError:

@@ -1,4 +1,4 @@
-"""Moves data between Arrow and Arrow-backed pandas without copying it."""
+"""Move data between Arrow and Arrow-backed pandas without copying it."""
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def to_array(column: pd.Series | pa.ChunkedArray) -> pa.Array:
 
 
 def to_mask(flags: pd.Series | pa.Array) -> np.ndarray:
-    """Booleans as NumPy's, with null as false."""
+    """Return booleans as NumPy's, with null as false."""
     flags = to_array(flags)
     bits = flags.fill_null(False) if flags.null_count else flags
     # NumPy unpacks bits many times quicker than Arrow's own conversion.
@@ -42,7 +42,7 @@ def to_mask(flags: pd.Series | pa.Array) -> np.ndarray:
 
 
 def bytes_of(text: pa.Array) -> np.ndarray:
-    """All values end to end. A look at these is far quicker than a search of each value."""
+    """Return all values end to end, which is far quicker to search than each value."""
     if not len(text):
         return np.empty(0, np.uint8)
     _, offsets, characters = text.buffers()

@@ -1,4 +1,4 @@
-"""Hashes rows, to compare them without holding them."""
+"""Hash rows, to compare them without holding them."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ from crime_weather.lib.frames import to_array
 
 
 def row_hashes(rows: pa.Table) -> pa.Array:
-    """64 bits for each row. They may change with DuckDB's version, as the staged parts' keys do."""
+    """Return 64 bits for each row. They may change with DuckDB's version."""
     # As bytes, which spares checking once more that text is UTF-8.
     rows = pa.table(
         [column.cast(pa.binary()) if column.type == pa.string() else column for column in rows],

@@ -1,4 +1,4 @@
-"""Runs batches side by side, with few enough under way that memory stays flat."""
+"""Run batches side by side, with few enough under way that memory stays flat."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,14 +11,14 @@ T = TypeVar("T")
 
 
 def on_all_cores(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """Yields the results in order. Arrow releases the GIL, so threads are enough."""
+    """Yield the results in order. Arrow releases the GIL, so threads are enough."""
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for future in ahead(map(pool.submit, tasks), pa.cpu_count()):
             yield future.result()
 
 
 def ahead(items: Iterable[T], count: int) -> Iterator[T]:
-    """Yields each item once `count` more have been taken."""
+    """Yield each item once `count` more have been taken."""
     taken: deque[T] = deque()
     for item in items:
         taken.append(item)

@@ -1,4 +1,4 @@
-"""Describes each column: its nulls, its distinct values, its range and its commonest values."""
+"""Describe each column: its nulls, its distinct values, its range and its commonest values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -76,7 +76,7 @@ def build_resources(flows: Sequence[Flow], zone: tzinfo) -> dict[str, Any]:
 
     @dg.io_manager(required_resource_keys={"sources", "warehouse"})
     def datasets(context: dg.InitResourceContext) -> DatasetIOManager:
-        """Gives a table as a Dataset, a DataFrame or an Arrow table, by the annotation."""
+        """Give a table as a Dataset, a DataFrame or an Arrow table, by the annotation."""
         return DatasetIOManager(
             assets_of(flows), context.resources.sources, context.resources.warehouse
         )

@@ -1,4 +1,4 @@
-"""Spares every command about a second of Python's garbage collection."""
+"""Spare every command about a second of Python's garbage collection."""
 
 import atexit
 import gc
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def frozen_imports() -> Iterator[None]:
-    """What is imported lives until the process ends, so searching it for garbage finds none."""
+    """Keep the garbage collector off what is imported, which lives until the process ends."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

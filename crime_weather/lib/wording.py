@@ -1,4 +1,4 @@
-"""Turns lists and dates into short phrases for messages."""
+"""Turn lists and dates into short phrases for messages."""
 
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -12,7 +12,7 @@ def some_of(items: Iterable[object], most: int = 5) -> str:
 
 
 def spans(days: Iterable[date]) -> list[tuple[date, date]]:
-    """The first and last day of each unbroken run."""
+    """Return the first and last day of each unbroken run."""
     runs: list[tuple[date, date]] = []
     for day in sorted(days):
         continues = runs and day - runs[-1][1] == timedelta(days=1)
@@ -37,5 +37,5 @@ def shortened(text: str, most: int) -> str:
 
 
 def excerpt(text: str, most: int = 60) -> str:
-    """A file's own text, quoted, shortened and with control characters made visible."""
+    """Quote a file's own text, shortened and with control characters made visible."""
     return repr(shortened(text, most))

@@ -86,7 +86,7 @@ class Portal(Feed[PortalSettings]):
         )
 
     def _fetch_updates(self) -> None:
-        """Revisions are counted, since one that arrives would hide a lost one from the tallies."""
+        """Fetch revised rows, and count them: one that arrives would hide a lost one."""
         committed = self.mirror.committed
         first, last = max(self.start, committed.current[0]), min(self.end, committed.current[1])
         held = {day: tally for day, tally in committed.days.items() if first <= day <= last}
@@ -157,7 +157,7 @@ class Portal(Feed[PortalSettings]):
         return page
 
     def _published_days(self) -> dict[date, Tally]:
-        """A day that is missing here leaves the mirror, so the days must add up to the total."""
+        """Fetch each day's tally. They must add up, since a missing day leaves the mirror."""
         if not (total := self._count(_between(self.start, self.end))):
             raise self.client.fault(f"has no crimes from {self.start} to {self.end}")
         days: dict[date, Tally] = {}

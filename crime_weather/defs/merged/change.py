@@ -76,6 +76,8 @@ class MergedChange(Change):
         row = {"table_name": self.name, "day": None, "fingerprint": self._fingerprint()}
         self.transaction.connection.execute(table.delete().where(table.c.table_name == self.name))
         self.transaction.connection.execute(sa.insert(table).values(row))
+        # The commit has a use for their memory.
+        del self.move.entries
 
     def _fingerprint(self) -> str:
         """Digest the published values: those of the crimes, and of their days' weather."""

@@ -83,12 +83,13 @@ def _older_updates(move: Move, total: int) -> list[str]:
 def _other_crimes(move: Move) -> list[str]:
     """Find new rows that have the ID of a published crime, but another case number."""
     entries, names = move.entries, ["ID", "Case Number"]
-    new = move.placement.superseded["ID"] & ~move.before.among | move.entering & ~move.added
-    if (count := int((new := new & move.is_read & entries.has_id).sum())) <= guard.ALWAYS_ALLOWED:
+    losing = move.placement.superseded["ID"] & ~move.before.among
+    new = (losing | move.entering & ~move.added) & move.is_read & entries.has_id
+    if (count := int(new.sum())) <= guard.ALWAYS_ALLOWED:
         return []
-    old = move.was_published & entries.has_id & is_among(entries.ids, entries.ids[new])
-    leaving = (rows.select(names) for rows in move.values_of(old & move.leaving))
-    was = pa.concat_tables([entries.select(old & ~move.leaving, names), *leaving])
+    winners = move.was_published & move.published & is_among(entries.ids, entries.ids[losing])
+    leaving = (rows.select(names) for rows in move.values_of(move.leaving & ~move.removed))
+    was = pa.concat_tables([entries.select(winners, names), *leaving])
     now = entries.select(new, names)
     cases = was["Case Number"].take(pc.index_in(now["ID"], was["ID"].combine_chunks()))
     others = pc.sum(pc.not_equal(now["Case Number"], cases), min_count=0).as_py()

@@ -73,6 +73,8 @@ class Move:
         is_same = is_same and not len(self._redo) and np.array_equal(before.among, self.after.among)
         self.placement = old if is_same else entries.place(self.after)
         self.published = self.placement.published
+        self.published_by_day = rows_by_day(entries.days[self.published])
+        self.waiting_by_day = rows_by_day(entries.days[self.placement.waiting])
 
         self.leaving, self.entering = _differences(
             entries.hashes, self.was_published, self.published
@@ -106,14 +108,6 @@ class Move:
         if revised.any():
             revised = within(revised, ~is_among(self.entries.hashes[revised], self._read_back[2]))
         return revised | (self.published & ~self.added & self._has_new_weather)
-
-    @cached_property
-    def published_by_day(self) -> dict[date, int]:
-        return rows_by_day(self.entries.days[self.published])
-
-    @cached_property
-    def waiting_by_day(self) -> dict[date, int]:
-        return rows_by_day(self.entries.days[self.placement.waiting])
 
     @property
     def rows_written(self) -> int:
@@ -296,8 +290,19 @@ def _differences(
     leaving, entering = before & ~after, after & ~before
     if not (leaving.any() and entering.any()):
         return leaving, entering
+    leaving, entering = _unpaired(hashes, leaving, entering)
     old, new = hashes[leaving], hashes[entering]
     return within(leaving, surplus(old, new)), within(entering, surplus(new, old))
+
+
+def _unpaired(hashes: np.ndarray, first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    """Unmark the hashes that each side has once, as most of a revised export's. One sort does."""
+    # The lowest bit tells the side.
+    tagged = np.concatenate([hashes[first] & ~np.uint64(1), hashes[second] | 1])
+    tagged.sort()
+    pairs = np.pad(tagged[:-1] ^ 1 == tagged[1:], 1)
+    odd = tagged[~(pairs[:-1] | pairs[1:])] | 1
+    return [within(side, is_among(hashes[side] | 1, odd)) for side in (first, second)]
 
 
 def _with_other_values(before: pa.Table, after: pa.Table) -> pa.Table:

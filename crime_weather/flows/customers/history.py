@@ -1,4 +1,4 @@
-"""Records new and changed customers in `DimCustomer`. No real row is ever deleted."""
+"""Record new and changed customers in `DimCustomer`. No real row is ever deleted."""
 
 from collections.abc import Callable, Mapping
 

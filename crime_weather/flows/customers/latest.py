@@ -1,4 +1,4 @@
-"""Finds each customer's latest order line, without holding the lines."""
+"""Find each customer's latest order line, without holding the lines."""
 
 import numpy as np
 import pandas as pd

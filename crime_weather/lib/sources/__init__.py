@@ -1,1 +1,1 @@
-"""Finds a source's files and reads each as batches of text, whatever it was saved as."""
+"""Find a source's files and read each as batches of text, whatever it was saved as."""

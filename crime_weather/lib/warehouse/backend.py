@@ -54,7 +54,7 @@ class Backend(ABC):
         self.url, self.settings = url, settings
 
     def __str__(self) -> str:
-        """Without credentials, which can also be in the query."""
+        """Spell the URL without credentials, which can also be in the query."""
         return self.url.set(query={}).render_as_string(hide_password=True)
 
     @property
@@ -78,19 +78,19 @@ class Backend(ABC):
 
     @abstractmethod
     def connect_to_read(self, query: str | None) -> sa.Connection:
-        """A connection on which a user's query, if there is one, cannot change the database."""
+        """Connect so that a user's query, if there is one, cannot change the database."""
 
     @abstractmethod
     def explain(self, error: BaseException) -> DataError:
-        """A driver's error as a stop with its remedy, or as a passing fault."""
+        """Turn a driver's error into a stop with its remedy, or a passing fault."""
 
     @abstractmethod
     def lock(self, connection: sa.Connection) -> None:
-        """Keeps other runs out until the transaction ends."""
+        """Keep other runs out until the transaction ends."""
 
     @abstractmethod
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
-        """Adds the rows to the table, within the connection's transaction."""
+        """Add the rows to the table, within the connection's transaction."""
 
     @abstractmethod
     def add_indexes(
@@ -101,7 +101,7 @@ class Backend(ABC):
     def prepare(
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
     ) -> Callable[[], object]:
-        """Does what it can before any real table is touched, and returns the rest.
+        """Do what can be done before any real table is touched, and return the rest.
 
         Where readers see a snapshot, a long load does not hold them up, so all of it can wait.
         """
@@ -110,7 +110,7 @@ class Backend(ABC):
     def stage(
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
     ) -> sa.Table:
-        """A temporary table with the columns of `table`, filled with the batches."""
+        """Make a temporary table with the columns of `table`, filled with the batches."""
         columns = (sa.Column(column.name, column.type, quote=True) for column in table.columns)
         staging = self.create_staging(connection, f"incoming_{uuid4().hex}", *columns)
         self.load(connection, staging, batches)
@@ -118,6 +118,13 @@ class Backend(ABC):
         if arrived != rows:
             raise DataError(f"Only {arrived:,} of the {rows:,} rows for {table.fullname} arrived.")
         return staging
+
+    def fetch_blobs(self, connection: sa.Connection, query: sa.Select[Any]) -> Sequence[Any]:
+        """Return the rows of a query whose values are large and binary."""
+        return connection.execute(query).all()
+
+    def store_as_given(self, connection: sa.Connection, column: sa.Column[Any]) -> None:  # noqa: B027
+        """Keep the database from trying to compress a new column of blobs."""
 
     def read(self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema) -> pa.Table:
         """Return a query's rows under the layout's names and types."""

@@ -1,7 +1,6 @@
 """Keep compact tables and text in the database, where a row for each value would be too slow."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
 from itertools import groupby
 
 import pyarrow as pa
@@ -11,10 +10,11 @@ import xxhash
 
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.schema import BINARY, DATE, INTEGER, TEXT, Schema, column, table
+from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.tables import LiveTable
 
 PIECE_BYTES = 2**20
-NAMES_PER_STATEMENT = 8
+NAMES_PER_STATEMENT = 1_000
 
 
 def blob_table(name: str, description: str) -> Schema:
@@ -58,7 +58,8 @@ class Blobs:
 
     def __init__(self, connection: sa.Connection, live: LiveTable) -> None:
         self._connection, self._table = connection, live.table
-        self._create_once = cache(live.bring_up_to_date)
+        self._backend: Backend = live.table.info["backend"]
+        self._to_create = None if live.is_ours else live
         names = sa.select(self._table.c.name).where(self._table.c.piece == 0)
         self.names = set(connection.scalars(names)) if live.is_ours else set()
 
@@ -68,7 +69,9 @@ class Blobs:
             query = self._table.select().where(
                 columns.name.in_(names[start : start + NAMES_PER_STATEMENT])
             )
-            pieces = sorted(self._connection.execute(query), key=lambda row: row[:2])
+            pieces = sorted(
+                self._backend.fetch_blobs(self._connection, query), key=lambda row: row[:2]
+            )
             for name, own in groupby(pieces, lambda row: row[0]):
                 yield name, b"".join(row[2] for row in own)
 
@@ -89,7 +92,10 @@ class Blobs:
         return name
 
     def put(self, name: str, content: bytes) -> None:
-        self._create_once()
+        if self._to_create:
+            self._to_create.bring_up_to_date()
+            self._backend.store_as_given(self._connection, self._table.c.content)
+            self._to_create = None
         self.delete({name} & self.names)
         for piece, start in enumerate(range(0, len(content), PIECE_BYTES)):
             row = {"name": name, "piece": piece, "content": content[start : start + PIECE_BYTES]}
@@ -98,7 +104,7 @@ class Blobs:
 
     def delete(self, names: Collection[str]) -> None:
         ordered = sorted(names)
-        for start in range(0, len(ordered), 1_000):
-            listed = self._table.c.name.in_(ordered[start : start + 1_000])
+        for start in range(0, len(ordered), NAMES_PER_STATEMENT):
+            listed = self._table.c.name.in_(ordered[start : start + NAMES_PER_STATEMENT])
             self._connection.execute(self._table.delete().where(listed))
         self.names -= set(ordered)

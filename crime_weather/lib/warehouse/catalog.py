@@ -39,14 +39,14 @@ class LiveColumn:
 
 
 def kind_of(sql_type: str) -> pa.DataType | None:
-    """The type of ours whose values a column of this SQL type takes without a cast."""
+    """Return the type of ours whose values a column of this SQL type takes without a cast."""
     return next(
         (kind for words, kind in _KINDS.items() if re.search(words, sql_type.lower())), None
     )
 
 
 def live_columns(connection: sa.Connection, schema: str, table: str) -> dict[str, LiveColumn]:
-    """None at all, if there is no such table."""
+    """Return a table's columns, or none if there is no such table."""
     rows = connection.execute(_COLUMNS, {"schema": schema, "name": table})
     # SQL Server gives -1 for no limit.
     return {name: LiveColumn(type, most if (most or 0) > 0 else None) for name, type, most in rows}
@@ -57,7 +57,7 @@ def count_rows(connection: sa.Connection, table: sa.Table) -> int:
 
 
 def find_table(connection: sa.Connection, schema: str, name: str) -> tuple[str, str] | None:
-    """A user's table, as the database spells it. PostgreSQL stores bare names in lower case."""
+    """Return a table's name as the database spells it, which may be in lower case."""
     rows = connection.execute(_TABLES, {"schema": schema, "name": name})
     found = sorted((row[0], row[1]) for row in rows)
     return (schema, name) if (schema, name) in found else next(iter(found), None)

@@ -21,6 +21,13 @@ WAIT_SECONDS = 10
 ROWS_PER_READ = 245_760
 # DuckDB's wording on Linux and macOS, and on Windows.
 _HELD_OPEN = ("Could not set lock", "already open in", "used by another process")
+# The last is the memory that is in use and cannot go to disk.
+_MEMORY_FACTS = """
+    SELECT current_setting('threads'), (SELECT sum(index_count) FROM duckdb_tables()), (
+        SELECT sum(memory_usage_bytes) FROM duckdb_memory()
+        WHERE tag NOT IN ('BASE_TABLE', 'IN_MEMORY_TABLE', 'OVERFLOW_STRINGS')
+    )
+"""
 
 
 class DuckDB(Backend):
@@ -81,7 +88,7 @@ class DuckDB(Backend):
         )
 
     def lock(self, connection: sa.Connection) -> None:
-        """An open DuckDB file is already locked against every other process."""
+        """Do nothing, since an open DuckDB file is locked against every other process."""
 
     def add_indexes(
         self, connection: sa.Connection, table: sa.Table, columns: Sequence[str]
@@ -126,11 +133,11 @@ class DuckDB(Backend):
 @contextmanager
 def _little_memory(connection: sa.Connection, columns: int) -> Iterator[None]:
     """DuckDB would otherwise keep all that it has written in its cache."""
-    facts = "SELECT current_setting('threads'), sum(index_count) FROM duckdb_tables()"
-    ((threads, indexes),) = connection.exec_driver_sql(facts).all()
+    ((threads, indexes, in_use),) = connection.exec_driver_sql(_MEMORY_FACTS).all()
     # An index has to fit in memory.
     if not indexes:
-        connection.exec_driver_sql(f"SET memory_limit = '{threads * (64 + 2 * columns)}MB'")
+        megabytes = threads * (80 + 2 * columns) + in_use // 10**6
+        connection.exec_driver_sql(f"SET memory_limit = '{megabytes}MB'")
     yield
     connection.exec_driver_sql("RESET memory_limit")
 

@@ -24,7 +24,7 @@ def row_losses(removed: int, total: int) -> list[str]:
 
 
 def net_losses(removed: int, total: int) -> list[str]:
-    """For a table that mirrors its input, which must not be halved however small it is."""
+    """Judge a table that mirrors its input, and must not be halved however small it is."""
     halved = [f"lose {removed:,} of its {total:,} rows"] if removed > total / 2 else []
     return row_losses(removed, total) or halved
 

@@ -57,7 +57,7 @@ class Postgres(Backend):
         super().__init__(url.set(drivername="postgresql+psycopg", query=query), settings)
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
-        """A query runs as a server-side cursor, which takes no second statement such as COMMIT."""
+        """Run a query as a server-side cursor, which takes no second statement such as COMMIT."""
         return self.connect().execution_options(postgresql_readonly=True, stream_results=True)
 
     def lock(self, connection: sa.Connection) -> None:
@@ -72,6 +72,8 @@ class Postgres(Backend):
         indexed = connection.scalars(_INDEXED, {"table": names.name}).all()
         for column in columns:
             if column not in indexed:
+                # With the default, the sort of a few million rows goes through the disk.
+                names.execute("SET LOCAL maintenance_work_mem = '256MB'")
                 names.execute(f"CREATE INDEX ON {names.name} ({names.quote(column)})")
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
@@ -88,6 +90,16 @@ class Postgres(Backend):
                         rows, text, pyarrow.csv.WriteOptions(include_header=False)
                     )
                     copy.write(memoryview(text.getvalue()))
+
+    def fetch_blobs(self, connection: sa.Connection, query: sa.Select[Any]) -> Sequence[Any]:
+        with connection.connection.cursor(binary=True) as cursor:  # type: ignore[attr-defined]
+            return cursor.execute(as_text(query, connection)).fetchall()
+
+    def store_as_given(self, connection: sa.Connection, column: sa.Column[Any]) -> None:
+        names = self.swap(connection, column.table)
+        names.execute(
+            f"ALTER TABLE {names.name} ALTER {names.quote(column.name)} SET STORAGE EXTERNAL"
+        )
 
     def read_batches(
         self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema

@@ -127,7 +127,7 @@ class SqlServer(Backend):
     def prepare(
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
     ) -> Callable[[], object]:
-        """The slow part goes to a staging table, so that readers wait only for the copy."""
+        """Load a staging table, so that readers wait only for the copy."""
         staging = self.stage(connection, table, batches, rows)
         return lambda: connection.execute(
             table.insert().from_select(table.c.keys(), staging.select())
@@ -144,7 +144,7 @@ class SqlServer(Backend):
 
 
 def _check_long_text(batch: pa.Table, table: sa.Table) -> None:
-    """The driver's own error names neither the row nor the column."""
+    """Stop at text that is too long. The driver would name neither the row nor the column."""
     for column in table.columns:
         most = getattr(column.type, "length", None)
         if not most:

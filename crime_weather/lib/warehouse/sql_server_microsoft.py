@@ -137,7 +137,7 @@ class MssqlPython(SqlServer):
                 raise mssql_python.OperationalError("", str(error), sqlstate=state) from None
 
     def _drop(self, tables: list[sa.Table]) -> None:
-        """What cannot be dropped now is swept by the next load."""
+        """Drop staging tables. The next load sweeps up any that cannot be dropped now."""
         if not tables:
             return
         with suppress(sa.exc.DBAPIError, DataError, *self.errors), self.connect() as other:

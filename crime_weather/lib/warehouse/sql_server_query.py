@@ -1,4 +1,4 @@
-"""Holds a user's query to reading. SQL Server has no read-only transaction to do that."""
+"""Hold a user's query to reading. SQL Server has no read-only transaction to do that."""
 
 import re
 

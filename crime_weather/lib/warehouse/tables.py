@@ -1,4 +1,4 @@
-"""Creates the database's tables from their schemas, and never changes one that is not ours."""
+"""Create the database's tables from their schemas, and never change one that is not ours."""
 
 from datetime import UTC, datetime
 

@@ -1,4 +1,4 @@
-"""Tries on the user's own database all that a run does, and keeps none of it."""
+"""Try on the user's own database all that a run does, and keep none of it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time
@@ -33,7 +33,7 @@ _DRIVER_REMEDY = "Do not publish here until this passes. Upgrade the driver, or 
 
 
 def trials(database: Database, tables: Sequence[Schema]) -> Iterator[tuple[str, Callable[[], str]]]:
-    """Each trial's name, and a call that says what it found or stops with the remedy."""
+    """Yield each trial's name, and a call that says what it found or stops with the remedy."""
     declared = {name: column(type, name) for name, (type, _) in PROBES.items()}
     scratch = table(f"PipelineCheck_{uuid4().hex[:8]}", "A scratch table.", declared)
     work = {
@@ -79,7 +79,7 @@ def _is_gone(database: Database, scratch: Schema, connection: sa.Connection) -> 
 
 
 def _use_tables(database: Database, schemas: Sequence[Schema], connection: sa.Connection) -> str:
-    """Statements that touch no row still need the right to."""
+    """Try each right, with statements that touch no row."""
     for schema in schemas:
         live = _live(database, schema, connection)
         live.bring_up_to_date(indexes=False)
