@@ -59,6 +59,7 @@ class SqlServerSwap(Swap):
         try:
             self.connection.execute(_RENAME, {"old": self.qualified(old), "new": str(new)})
         except sa.exc.DBAPIError as error:
-            if bound and not error.connection_invalidated:
-                raise self.refusal(f"it has the schema-bound view {some_of(bound, 20)}") from None
-            raise
+            if not bound:
+                raise
+            cause = f"it has the schema-bound view {some_of(bound, 20)}"
+            raise self.refusal(f"{cause} ({self.lasting_cause(error)})") from None

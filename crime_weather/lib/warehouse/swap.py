@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from crime_weather.lib.errors import DataError
+from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.wording import some_of
 
 
@@ -71,12 +71,17 @@ class Swap(ABC):
             try:
                 self.execute(statement)
             except sa.exc.DBAPIError as error:
-                if error.connection_invalidated:
-                    raise
-                reason = str(error.orig).partition("\n")[0]
+                reason = self.lasting_cause(error)
                 others = [name for name in views if name != view]
                 also = f". Its other views are {some_of(others, 20)}" if others else ""
                 raise self.refusal(f"the view {view} does not fit ({reason}){also}") from None
+
+    def lasting_cause(self, error: sa.exc.DBAPIError) -> DataError:
+        """Return a statement's fault in plain words, or raise it if it may pass."""
+        cause = self.table.info["backend"].explain(error.orig)
+        if isinstance(cause, TransientError):
+            raise error
+        return cause
 
     def refusal(self, cause: str) -> DataError:
         return DataError(
