@@ -9,7 +9,15 @@ import pytest
 from crime_weather.defs.merged import entries, load
 from crime_weather_tests import reference
 from crime_weather_tests.project import MERGED, in_order
-from crime_weather_tests.rows import DAY, crime, crimes, crimes_by_day, weather, weather_days
+from crime_weather_tests.rows import (
+    DAY,
+    as_csv,
+    crime,
+    crimes,
+    crimes_by_day,
+    weather,
+    weather_days,
+)
 
 KINDS = ("added", "changed", "removed", "kept")
 
@@ -251,3 +259,34 @@ def test_bad_files_are_all_named_or_else_skipped(project, webhook):
     assert not check.passed
     assert all(cause in check.description and cause in webhook.texts[-1] for cause in causes)
     assert ids(project) == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_with_both_folders_emptied_the_report_still_follows_the_table(project):
+    project.settings |= {"crime_source": "in", "weather_source": "sky"}
+    files = project.write("in/1.csv", crimes(30)), project.write("sky/1.csv", weather_days())
+    project.report()
+    for path in files:
+        path.unlink()
+    forget_the_work_folder(project)
+    assert changes(project.report()) == (0, 0, 0, 30)
+    assert "CW_CRIME_SOURCE" in project.stops(load_mode="replace", allow_shrink=1)
+    assert [day["crimes"] for day in project.table("CrimeWeatherDaily")] == [30]
+
+
+def test_blobs_that_expire_leave_their_rows(project, container):
+    project.settings["crime_source"] = f"{container.address}/in"
+    for night in range(2):
+        container.upload_blob(f"in/{night}.csv", as_csv([crime(night + 1)]))
+        project.publish()
+        container.delete_blob(f"in/{night}.csv")
+    assert changes(project.publish()) == (0, 0, 0, 2)
+
+
+def test_a_new_column_leaves_the_kept_rows_whole(project):
+    project.settings["crime_source"] = "in"
+    first, _ = project.write("in/1.csv", crimes(2)), project.write("in/2.csv", crimes(1, 3))
+    project.publish()
+    first.unlink()
+    project.sql(f'ALTER TABLE {project.name("CrimeWeatherMerged")} DROP COLUMN "Ward"')
+    project.publish()
+    assert [(row["ID"], row["Ward"]) for row in project.merged()] == [(1, None), (2, None), (3, 42)]

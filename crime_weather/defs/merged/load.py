@@ -83,7 +83,7 @@ class Load(MergedChange):
         weather_sides = self._load_weather(listed_weather, past, all_readings)
         self._load_crimes(listed_crimes, *weather_sides, is_first)
         for dataset, plan in ((crimes, self._plan), (readings, self._weather_plan)):
-            if dataset.provenance.emptied and not plan.is_known:
+            if dataset.provenance.emptied and (self._mode == "replace" or not plan.is_known):
                 raise DataError(dataset.provenance.emptied)
         is_redone = self.settings.full_reload or self.stored.merged.lacking or self._dates
         if is_redone and not is_first:
