@@ -2,10 +2,12 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from pandera.pandas import Check
 
 from crime_weather.defs.weather.headers import describe_file, name_cells
+from crime_weather.lib.frames import to_array, to_mask
 from crime_weather.lib.schema import (
     DATE,
     DECIMAL,
@@ -23,12 +25,13 @@ POSSIBLE_DEGREES = {"C": (-45, 50), "F": (-49, 122)}
 
 
 def is_possible(days: pd.DataFrame, temperature: str) -> pd.Series:
-    lowest, highest = (
-        days["temp_unit"].map({unit: span[end] for unit, span in POSSIBLE_DEGREES.items()})
-        for end in (0, 1)
-    )
-    degrees = days[temperature].astype("float64")
-    return degrees.isna() | degrees.between(lowest.astype("float64"), highest.astype("float64"))
+    degrees = to_array(days[temperature]).cast(DOUBLE).to_numpy(zero_copy_only=False)
+    possible = np.ones(len(days), bool)
+    for unit, (lowest, highest) in POSSIBLE_DEGREES.items():
+        outside = (degrees < lowest) | (degrees > highest)
+        if outside.any():
+            possible &= ~(outside & to_mask(days["temp_unit"] == unit))
+    return pd.Series(possible, days.index)
 
 
 def minimum_is_lowest(days: pd.DataFrame) -> pd.Series:
