@@ -177,7 +177,7 @@ def test_a_narrower_range_loses_rows_only_in_replace_and_the_mirror_keeps_them(p
 def test_without_a_mirror_removed_rows_still_go_and_other_dates_stay(project, city):
     project.publish()
     shutil.rmtree(project.folder / "data/output")
-    city.database.execute("DELETE FROM crimes WHERE id = (SELECT max(id) FROM crimes)")
+    city.database.execute("DELETE FROM crimes WHERE id = (SELECT arg_max(id, date) FROM crimes)")
     facts = project.publish(start_date=FIRST + timedelta(45)).facts
     assert (facts["rows added"], facts["rows changed"], facts["rows removed"]) == (0, 0, 1)
     assert project.merged() == from_a_fresh_export(project, city)

@@ -108,7 +108,7 @@ def test_a_passing_fault_is_retried(project, either, request_pattern, fault, tim
         ("-- login", 18456, 1, "It must be a SQL login"),
         ("-- login", 40615, 1, "firewall"),
         ("-- login", 4060, 3, "Check the database's name"),
-        ("-- bulk", LOSE_A_ROW, 1, "Only 2 of the 3 rows"),
+        ("-- bulk", LOSE_A_ROW, 1, "rows for dbo.CrimeWeatherMerged arrived"),
         (r"INSERT INTO dbo.\[PipelineLoads", 2627, 1, "2627 An injected fault"),
         ("DELETE", 229, 1, "needs the right"),
     ],

@@ -66,12 +66,15 @@ class DatasetIOManager(dg.IOManager):
     def compute(self, name: str) -> Dataset:
         """Call an asset's function directly, after those of its inputs that are not at hand."""
         asset = self._assets[name]
+        parameters = inspect.signature(function := _function(asset)).parameters
         resources = {"workspace": self._run, "sources": self._sources, "warehouse": self._warehouse}
         arguments: dict[str, Any] = {
             key: resources[key] for key in asset.op.required_resource_keys & {*resources}
         }
-        for parameter, key in asset.keys_by_input_name.items():
-            declared, upstream = asset.op.ins[parameter], key.to_user_string()
+        inputs = asset.keys_by_input_name
+        # In the order of the parameters, since Dagster's own differs from one process to the next.
+        for parameter in dict.fromkeys([*filter(inputs.__contains__, parameters), *inputs]):
+            declared, upstream = asset.op.ins[parameter], inputs[parameter].to_user_string()
             if upstream not in self._assets:
                 raise DataError(f"{name} is not staged. Materialize it first.")
             dataset = self._load(upstream)
@@ -79,8 +82,7 @@ class DatasetIOManager(dg.IOManager):
                 wanted = declared.dagster_type.typing_type  # type: ignore[union-attr]
                 columns = (declared.metadata or {}).get("columns")
                 arguments[parameter] = _as_type(dataset, wanted, columns)
-        function = _function(asset)
-        if "context" in inspect.signature(function).parameters:
+        if "context" in parameters:
             arguments["context"] = dg.build_asset_context()
         result = function(**arguments)
         results = list(result) if inspect.isgenerator(result) else [result]

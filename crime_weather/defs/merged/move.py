@@ -266,7 +266,7 @@ class Move:
         self._changes = live = transaction.live(CHANGES)
         loads, expired = transaction.loads.table.c, live.table.delete()
         if not self.is_first:
-            since = transaction.now - timedelta(history_days)
+            since = sa.cast(transaction.now - timedelta(history_days), loads.loaded_at.type)
             recent = sa.select(loads.load_number).where(loads.loaded_at > since)
             expired = expired.where(live.table.c.load_number.not_in(recent))
         steps: list[Step] = [partial(transaction.connection.execute, expired)]
