@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -28,6 +29,12 @@ settings.load_profile("seeded")
 
 _REAL_FILES = os.environ.get("CW_REAL_FILES") and Path(os.environ["CW_REAL_FILES"]).absolute()
 _REAL_SQL_SERVER = os.environ.get("CW_TEST_MSSQL_URL")
+
+
+def pytest_collection_finish():
+    # Searching the imported libraries for garbage would take a good part of each test's time.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -104,18 +111,23 @@ def on_real_sql_server(project):
         connection.exec_driver_sql(f"DROP SCHEMA IF EXISTS {schema}")
 
 
-@pytest.fixture(
-    params=[
-        "project",
-        "on_postgres",
-        "stub",
-        "microsoft_stub",
-        *(["on_real_sql_server"] if _REAL_SQL_SERVER else []),
-    ],
-    ids=lambda name: {"project": "duckdb"}.get(name, name),
-)
+_DATABASES = ["project", "on_postgres", "stub", *["on_real_sql_server"] * bool(_REAL_SQL_SERVER)]
+
+
+def _named(fixture):
+    return {"project": "duckdb"}.get(fixture, fixture)
+
+
+@pytest.fixture(params=_DATABASES, ids=_named)
 def any_database(request, project):
     """The project, publishing to each kind of database in turn."""
+    request.getfixturevalue(request.param)
+    return project
+
+
+@pytest.fixture(params=[*_DATABASES, "microsoft_stub"], ids=_named)
+def any_driver(request, project):
+    """The same, and through both of SQL Server's drivers."""
     request.getfixturevalue(request.param)
     return project
 

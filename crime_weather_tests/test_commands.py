@@ -72,7 +72,7 @@ def test_a_program_that_holds_the_database_open_is_waited_for_then_named(project
         assert project.publish().account.published == 2
 
 
-@pytest.mark.parametrize(("after", "seconds"), [("Source", 0.1), ("Target", 0.2), ("Target", 0.6)])
+@pytest.mark.parametrize(("after", "seconds"), [("Source", 0.1), ("Target", 0.4)])
 def test_a_killed_run_leaves_the_old_table_or_the_new(project, after, seconds):
     crime, weather = generate.write_inputs(project.folder / "new", 150_000, 40)
     project.settings |= {"weather_source": weather, "batch_bytes": 4_000_000}

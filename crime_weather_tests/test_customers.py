@@ -51,8 +51,8 @@ def their_table(project, key="int", city="varchar(12)", quote='"'):
         project.sql(statement.replace('"', quote))
 
 
-def test_a_change_closes_the_row_and_opens_another(any_database):
-    db = any_database
+def test_a_change_closes_the_row_and_opens_another(any_driver):
+    db = any_driver
     outcome = load(db, order(9, 1), order(3, 1, City="Old"), order(4, 2), order(5, 3))
     assert (
         str(outcome.accounts[0]) == "4 read = 3 customers + 0 rejected + 1 superseded + 0 unmatched"
@@ -120,12 +120,12 @@ def test_the_first_real_load_discards_the_sample_and_no_key_comes_back(project):
     assert history(project, "CustomerKey")[-1] == (highest + 3,)
 
 
-def test_a_users_table_is_adopted_with_its_types(any_database):
-    their_table(any_database)
-    assert load(any_database, order(5, 1), take_over=1).rows_written == 0
-    load(any_database, order(6, 1, City="Southport"), order(7, 2))
-    load(any_database, order(5, 1))
-    assert history(any_database, "CustomerKey", "SourceID", "IsValid", "Segment") == [
+def test_a_users_table_is_adopted_with_its_types(any_driver):
+    their_table(any_driver)
+    assert load(any_driver, order(5, 1), take_over=1).rows_written == 0
+    load(any_driver, order(6, 1, City="Southport"), order(7, 2))
+    load(any_driver, order(5, 1))
+    assert history(any_driver, "CustomerKey", "SourceID", "IsValid", "Segment") == [
         (40, 1, 0, "Gold"), (41, 1, 1, None), (42, 2, 1, None),
     ]  # fmt: skip
 

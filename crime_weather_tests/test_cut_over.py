@@ -72,8 +72,8 @@ def kept_table(project):
     return found["name"]
 
 
-def test_compare_gives_each_difference_its_cause(any_database, monkeypatch):
-    project, theirs = any_database, any_database.name("Factory")
+def test_compare_gives_each_difference_its_cause(any_driver, monkeypatch):
+    project, theirs = any_driver, any_driver.name("Factory")
     monkeypatch.setattr(compare, "SLICE_ROWS", 3)
     run_the_factory(project, DIRTY, "Factory")
     project.publish(DIRTY)
@@ -181,8 +181,8 @@ def test_what_cannot_move_to_the_new_table_is_named(on_postgres, statement, name
     assert on_postgres.merged() == before
 
 
-def test_a_view_follows_a_take_over_and_its_undo(any_database):
-    project = any_database
+def test_a_view_follows_a_take_over_and_its_undo(any_driver):
+    project = any_driver
     run_the_factory(project, crimes(3))
     table, before = project.name(MERGED), project.merged()
     project.sql(f'CREATE INDEX by_ward ON {table} ("Ward")')

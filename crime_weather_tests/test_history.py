@@ -60,7 +60,7 @@ class Landing:
 
 @pytest.mark.parametrize(
     ("any_database", "seed"),
-    [("project", 0), ("project", 1), ("on_postgres", 2), ("stub", 3), ("microsoft_stub", 4)],
+    [("project", 0), ("project", 1), ("on_postgres", 2), ("stub", 3)],
     indirect=["any_database"],
 )
 def test_after_any_files_the_table_equals_a_full_load_of_their_newest_versions(

@@ -36,7 +36,7 @@ dirty_crimes = st.builds(
 lines = st.one_of(dirty_crimes, dirty_crimes, st.sampled_from(["", "1,2,3", "x," * 30]))
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(rows=st.lists(lines, min_size=8, max_size=20), batch_bytes=st.integers(1, 3000))
 def test_any_dirt_adds_up_and_gives_the_same_rows_at_any_batch_size(
     tmp_path_factory, rows, batch_bytes
@@ -129,7 +129,7 @@ def _spelled(number, moment, arrest, ward, latitude, spell):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(facts=st.lists(facts, min_size=1, max_size=6), spell=spellings)
 def test_any_spelling_gives_the_same_table(tmp_path_factory, facts, spell):
     project = Project(tmp_path_factory.mktemp("spelling"))

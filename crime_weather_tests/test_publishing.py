@@ -15,8 +15,8 @@ MERGED = "CrimeWeatherMerged"
 
 
 @pytest.fixture
-def db(any_database):
-    return any_database
+def db(any_driver):
+    return any_driver
 
 
 def expected_rows(project):

@@ -65,12 +65,16 @@ commands([sys.argv[1]])
 
 
 @pytest.mark.parametrize(
-    ("command", "last_statement"),
+    ("any_database", "command", "last_statement"),
     [
-        ("run", "DELETE FROM .*CrimeWeatherMerged"),
-        ("run", "INSERT INTO .*PipelineLoads"),
-        ("undo", "DELETE FROM .*CrimeWeatherDaily"),
+        ("project", "run", "INSERT INTO .*PipelineLoads"),
+        ("project", "undo", "DELETE FROM .*CrimeWeatherDaily"),
+        ("on_postgres", "run", "DELETE FROM .*CrimeWeatherMerged"),
+        ("on_postgres", "undo", "DELETE FROM .*CrimeWeatherDaily"),
+        ("stub", "run", "INSERT INTO .*PipelineLoads"),
+        ("microsoft_stub", "undo", "DELETE FROM .*CrimeWeatherLedger"),
     ],
+    indirect=["any_database"],
 )
 def test_a_killed_command_leaves_every_table_as_it_was(any_database, command, last_statement):
     project = any_database

@@ -41,7 +41,6 @@ def release(project, release_folder, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("any_database", ["project", "on_postgres", "stub"], indirect=True)
 def test_a_warehouse(any_database, release):
     project, tables = any_database, ("CrimeWeatherMerged", "CrimeWeatherDaily")
     project.write("crime.csv", [*crimes_by_day(5, 3), crime(99, Ward="0")])
