@@ -1,7 +1,7 @@
 """Say what a load would lose, and stop it if that is too much."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 
 import numpy as np
@@ -34,7 +34,8 @@ def check_move(
     if run.settings.allow_shrink:
         return
     entries, total = move.entries, int(move.was_published.sum())
-    removed, losses = move.removed & ~exempt, _unit_change(move)
+    removed, unit_change = move.removed & ~exempt, _unit_change(move)
+    losses = unit_change
     if move.leaving.any() and not losses:
         unexempt = rows_by_day(entries.days[move.leaving & ~exempt])
         losses = guard.row_losses(int(removed.sum()), total) + guard.day_losses(
@@ -45,7 +46,7 @@ def check_move(
         losses += _older_updates(move, total)
     add = "set `load_mode: add` in the Launchpad" if run.is_from_ui else "run with `--mode add`"
     advice = f"If the files hold only a part, {add}, which keeps every row and adds the new ones."
-    if _unit_change(move):
+    if unit_change:
         advice = "Export the weather in the table's unit; `add` cannot mix two."
     elif not losses:
         losses = _blanked_weather(move) + _blanked_crimes(move)
@@ -73,8 +74,7 @@ def _older_updates(move: Move, total: int) -> list[str]:
         move.entries.select(marked & move.entries.has_id, ["ID", "Updated On"])
         for marked in (move.leaving & ~move.removed, move.entering & ~move.added)
     )
-    was = old["Updated On"].take(pc.index_in(new["ID"], old["ID"].combine_chunks()))
-    older = pc.sum(pc.less(new["Updated On"], was), min_count=0).as_py()
+    older = _count_by_id(pc.less, "Updated On", new, old)
     if not guard.is_over(older, total, guard.LOST_ROWS_SHARE):
         return []
     return [f"take {older:,} of its {total:,} rows back to an older Updated On"]
@@ -90,12 +90,16 @@ def _other_crimes(move: Move) -> list[str]:
     winners = move.was_published & move.published & is_among(entries.ids, entries.ids[losing])
     leaving = (rows.select(names) for rows in move.values_of(move.leaving & ~move.removed))
     was = pa.concat_tables([entries.select(winners, names), *leaving])
-    now = entries.select(new, names)
-    cases = was["Case Number"].take(pc.index_in(now["ID"], was["ID"].combine_chunks()))
-    others = pc.sum(pc.not_equal(now["Case Number"], cases), min_count=0).as_py()
+    others = _count_by_id(pc.not_equal, "Case Number", entries.select(new, names), was)
     if not guard.is_over(others, count, guard.LOST_ROWS_SHARE):
         return []
     return [f"lose {others:,} crimes, since each shares its ID with one of another case number"]
+
+
+def _count_by_id(test: Callable[..., pa.Array], name: str, new: pa.Table, old: pa.Table) -> int:
+    """Count the new rows whose value passes a test against that of the old row with their ID."""
+    was = old[name].take(pc.index_in(new["ID"], old["ID"].combine_chunks()))
+    return pc.sum(test(new[name], was), min_count=0).as_py()
 
 
 def _blanked_crimes(move: Move) -> list[str]:
@@ -120,7 +124,7 @@ def _blanked_weather(move: Move) -> list[str]:
     if not len(before) or before.equals(after):
         return []
     crimes: Mapping[date, int] = rows_by_day(move.entries.days[move.was_published & move.published])
-    crimes = crimes or rows_by_day(move.entries.days[move.published])
+    crimes = crimes or move.published_by_day
     weights = np.array([crimes.get(as_date(day), 0) for day in day_numbers(before["datetime"])])
     positions = pc.index_in(before["datetime"], after["datetime"].combine_chunks())
     had, has = (to_frame(days).notna() for days in (before, after.take(positions)))

@@ -9,13 +9,14 @@ import pandas as pd
 
 from crime_weather.defs.merged.ledger import Layer
 from crime_weather.defs.merged.settings import Mode
+from crime_weather.lib.cleaning.dates import EPOCH
 from crime_weather.lib.sources.listing import SourceFile, in_natural_order
 from crime_weather.lib.versions import digest
 
 ROLLED_OFF_DAYS = 7
 # A day with less than this share of the usual day's rows is a stray, not the start of a file.
 STRAY_SHARE = 0.1
-_EPOCH, _ALWAYS, _NEVER = date(1970, 1, 1), (date.min, date.max), (date.max, date.min)
+_ALWAYS, _NEVER = (date.min, date.max), (date.max, date.min)
 
 
 @dataclass(frozen=True)
@@ -233,8 +234,8 @@ def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def day_number(day: date) -> int:
-    return (day - _EPOCH).days
+    return (day - EPOCH).days
 
 
 def as_date(number: int | np.integer) -> date:
-    return _EPOCH + timedelta(int(number))
+    return EPOCH + timedelta(int(number))

@@ -26,11 +26,11 @@ from crime_weather.defs.merged.entries import (
     on_days,
     within,
 )
+from crime_weather.defs.merged.matching import differences, locate, tokens_of
 from crime_weather.defs.merged.modes import as_date, day_number, is_among, rows_by_day, surplus
 from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
 from crime_weather.defs.merged.stored import Step, StoredCrimes
 from crime_weather.defs.merged.transforms import join_weather
-from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame, to_table
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parallel import on_all_cores
@@ -38,7 +38,7 @@ from crime_weather.lib.parts import Part
 from crime_weather.lib.progress import Progress, log
 from crime_weather.lib.schema import ORIGIN, arrow_schema
 from crime_weather.lib.validation import validated
-from crime_weather.lib.warehouse.catalog import count_rows
+from crime_weather.lib.warehouse.catalog import check_row_count
 from crime_weather.lib.warehouse.transaction import Transaction
 from crime_weather.lib.wording import counted
 
@@ -76,7 +76,7 @@ class Move:
         self.published_by_day = rows_by_day(entries.days[self.published])
         self.waiting_by_day = rows_by_day(entries.days[self.placement.waiting])
 
-        self.leaving, self.entering = _differences(
+        self.leaving, self.entering = differences(
             entries.hashes, self.was_published, self.published
         )
         self.removed, self.added = self.leaving, self.entering
@@ -117,7 +117,7 @@ class Move:
     def changes_anything(self) -> bool:
         is_same_weather = self.before.weather.equals(self.after.weather)
         moves = bool(self.leaving.any() or self.entering.any())
-        return moves or not is_same_weather or len(self._to_hold[0]) > 0
+        return moves or not is_same_weather or bool(self._to_hold[0].any())
 
     def values_of(self, marked: np.ndarray) -> Iterator[pa.Table]:
         """Yield the values of some rows that leave the table, or that this run has read."""
@@ -140,7 +140,7 @@ class Move:
         merged, held = self._rows_of(self.inserted), self._rows_of(holding, with_token=True)
         count = int(self.inserted.sum())
         self._steps += stored.insert(stored.merged, self._with_weather(merged, count), count)
-        self._steps += stored.insert(stored.held, on_all_cores(held), len(holding))
+        self._steps += stored.insert(stored.held, on_all_cores(held), int(holding.sum()))
         self._steps += self._list_changes(history_days)
 
     def apply(self) -> None:
@@ -152,12 +152,8 @@ class Move:
         for live in tables:
             live.add_indexes()
         if self.is_first or self.leaving.any() or self.inserted.any():
-            table, due = self.stored.merged.table, int(self.published.sum())
-            if (held := count_rows(self._transaction.connection, table)) != due:
-                raise DataError(
-                    f"{table.fullname} would hold {held:,} rows where {due:,} were due, so the "
-                    "load is undone. Something else may be writing to the table."
-                )
+            due = int(self.published.sum())
+            check_row_count(self._transaction.connection, self.stored.merged.table, due)
 
     def _notice_changes_by_hand(self) -> None:
         """Redo the days that have lost or gained rows since the last load."""
@@ -189,15 +185,15 @@ class Move:
         return self._holding(for_undo=True)
 
     def _holding(self, for_undo: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Return the positions of the entries to add to the held rows, and the tokens to drop."""
+        """Mark the entries to add to the held rows, and return the tokens to drop."""
         hashes, wanted = self.entries.hashes, self.after.among & ~self.published
         if for_undo:
             earlier = self.before.among & ~self.was_published
             wanted |= self.leaving | within(earlier, is_among(hashes[earlier], self._held))
         if wanted.any():
             wanted = within(wanted, ~is_among(hashes[wanted], hashes[self.published]))
-        new = np.flatnonzero(within(wanted, ~is_among(hashes[wanted], self._held)))
-        new = new[~pd.Index(hashes[new]).duplicated()]
+        new = within(wanted, ~is_among(hashes[wanted], self._held))
+        new = within(new, ~pd.Index(hashes[new]).duplicated())
         return new, self._held[~is_among(self._held, hashes[wanted])]
 
     @cached_property
@@ -212,15 +208,12 @@ class Move:
             return [], _NOTHING, _NOTHING
         keys = np.concatenate([keys_of(part.read(KEY_COLUMNS)) for part in parts])
         hashes = np.concatenate([row_hashes(part.read()).to_numpy() for part in parts])
-        return parts, _tokens(keys, hashes, entries.keys(wanted), entries.hashes[wanted]), hashes
+        return parts, tokens_of(keys, hashes, entries.keys(wanted), entries.hashes[wanted]), hashes
 
     def _rows_of(
         self, wanted: np.ndarray, with_token: bool = False
     ) -> list[Callable[[], pa.Table]]:
-        """Find the values of some entries, given as a mask or as positions, batch by batch."""
-        if wanted.dtype != bool:
-            positions, wanted = wanted, np.zeros(len(self.entries), bool)
-            wanted[positions] = True
+        """Find the values of some entries, batch by batch."""
         hashes, readers = self.entries.hashes, list[Callable[[], pa.Table]]()
         for part, (start, end) in zip(self._parts, pairwise(self.entries.starts), strict=False):
             if (own := wanted[start:end]).any():
@@ -229,7 +222,7 @@ class Move:
         for find in (self._pool_of_published, self._pool_of_held, self._pool_of_read):
             if len(tokens):
                 parts, pool = find(tokens)
-                found, tokens = _locate(tokens, pool)
+                found, tokens = locate(tokens, pool)
                 starts = np.cumsum([0, *(len(part.read([], masked=False)) for part in parts)])
                 for part, start, end in zip(parts, starts, starts[1:], strict=False):
                     if len(own := found[slice(*np.searchsorted(found, [start, end]))] - start):
@@ -251,8 +244,10 @@ class Move:
     def _with_weather(
         self, readers: Sequence[Callable[[], pa.Table]], count: int
     ) -> Iterator[pa.Table]:
+        weather = to_frame(self.after.weather)
+
         def merged(read: Callable[[], pa.Table]) -> pa.Table:
-            rows = join_weather(to_frame(read()), to_frame(self.after.weather))
+            rows = join_weather(to_frame(read()), weather)
             return to_table(validated(rows, MERGED))
 
         progress = Progress(f"Writing {self.stored.merged.table.fullname}", count)
@@ -283,28 +278,6 @@ class Move:
         return steps + self.stored.insert(live, batches, sum(int(m.sum()) for m in kinds.values()))
 
 
-def _differences(
-    hashes: np.ndarray, before: np.ndarray, after: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the rows that leave and those that enter. A row that only changes file does neither."""
-    leaving, entering = before & ~after, after & ~before
-    if not (leaving.any() and entering.any()):
-        return leaving, entering
-    leaving, entering = _unpaired(hashes, leaving, entering)
-    old, new = hashes[leaving], hashes[entering]
-    return within(leaving, surplus(old, new)), within(entering, surplus(new, old))
-
-
-def _unpaired(hashes: np.ndarray, first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
-    """Unmark the hashes that each side has once, as most of a revised export's. One sort does."""
-    # The lowest bit tells the side.
-    tagged = np.concatenate([hashes[first] & ~np.uint64(1), hashes[second] | 1])
-    tagged.sort()
-    pairs = np.pad(tagged[:-1] ^ 1 == tagged[1:], 1)
-    odd = tagged[~(pairs[:-1] | pairs[1:])] | 1
-    return [within(side, is_among(hashes[side] | 1, odd)) for side in (first, second)]
-
-
 def _with_other_values(before: pa.Table, after: pa.Table) -> pa.Table:
     """Return the days that had weather, and now have other values in the published columns."""
     after = after.filter(pc.is_in(after["datetime"], before["datetime"].combine_chunks()))
@@ -312,32 +285,6 @@ def _with_other_values(before: pa.Table, after: pa.Table) -> pa.Table:
         return after[:0]
     old, new = (row_hashes(days.select(list(WEATHER_COLUMNS))) for days in (before, after))
     return after.filter(pc.invert(pc.is_in(new, old)))
-
-
-def _tokens(
-    keys: np.ndarray, hashes: np.ndarray, entry_keys: np.ndarray, entry_hashes: np.ndarray
-) -> np.ndarray:
-    """Give each row that was read back the hash in its entry, which an edit by hand may not fit."""
-
-    def in_order(key: np.ndarray, value: np.ndarray) -> pd.DataFrame:
-        rows = pd.DataFrame({"key": key, "hash": value}).sort_values("hash")
-        return rows.assign(repeat=rows.groupby("key", sort=False).cumcount())
-
-    if np.array_equal(np.sort(hashes), np.sort(entry_hashes)):
-        return hashes
-    rows, known = in_order(keys, hashes), in_order(entry_keys, entry_hashes)
-    pairs = rows.reset_index().merge(known, on=["key", "repeat"], suffixes=("_now", ""))
-    tokens = hashes.copy()
-    tokens[pairs["index"]] = pairs["hash"]
-    return tokens
-
-
-def _locate(tokens: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted positions in the pool of the tokens that it has, and the other tokens."""
-    candidates = np.flatnonzero(is_among(pool, tokens))
-    candidates = candidates[~pd.Index(pool[candidates]).duplicated()]
-    found = pd.Index(pool[candidates]).get_indexer(tokens)
-    return np.sort(candidates[found[found >= 0]]), tokens[found < 0]
 
 
 def _take(part: Part, rows: np.ndarray, tokens: np.ndarray | None) -> pa.Table:

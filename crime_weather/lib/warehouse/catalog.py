@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import sqlalchemy as sa
 
+from crime_weather.lib.errors import DataError
 from crime_weather.lib.schema import BIGINT, BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP
 
 _TABLES = sa.text(
@@ -54,6 +55,15 @@ def live_columns(connection: sa.Connection, schema: str, table: str) -> dict[str
 
 def count_rows(connection: sa.Connection, table: sa.Table) -> int:
     return connection.scalar(sa.select(sa.func.count()).select_from(table)) or 0
+
+
+def check_row_count(connection: sa.Connection, table: sa.Table, due: int) -> None:
+    """Stop a load that has not left the table with the rows that were due."""
+    if (held := count_rows(connection, table)) != due:
+        raise DataError(
+            f"{table.fullname} would hold {held:,} rows where {due:,} were due, so the load is "
+            "undone. Something else may be writing to the table."
+        )
 
 
 def find_table(connection: sa.Connection, schema: str, name: str) -> tuple[str, str] | None:

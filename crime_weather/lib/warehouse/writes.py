@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather.lib.audit import FINGERPRINTS
-from crime_weather.lib.errors import DataError
 from crime_weather.lib.parts import Part, stage_rows
 from crime_weather.lib.progress import Progress
 from crime_weather.lib.schema import DATE, HASH, Schema, arrow_schema
 from crime_weather.lib.warehouse import guard
-from crime_weather.lib.warehouse.catalog import count_rows
+from crime_weather.lib.warehouse.catalog import check_row_count, count_rows
 from crime_weather.lib.warehouse.transaction import Change, Transaction
 
 DAYS_PER_STATEMENT = 1_000
@@ -124,12 +123,7 @@ class TableWrite(Change):
         for load in self._loads:
             load()
         self.live.add_indexes()
-        held = count_rows(self._connection, table)
-        if held != self.rows_held:
-            raise DataError(
-                f"{table.fullname} would hold {held:,} rows where {self.rows_held:,} were due, "
-                "so the load is undone. Something else may be writing to the table."
-            )
+        check_row_count(self._connection, table, self.rows_held)
 
     def _rows_by_day(self) -> dict[date | None, int]:
         table, day = self.live.table, self._by_day
