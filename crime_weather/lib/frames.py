@@ -1,5 +1,7 @@
 """Move data between Arrow and Arrow-backed pandas without copying it."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -14,10 +16,19 @@ def to_table(frame: pd.DataFrame) -> pa.Table:
     return pa.table({name: pa.array(column) for name, column in frame.items()})
 
 
-def decoded(table: pa.Table) -> pa.Table:
-    """Return a table with no column dictionary-encoded."""
-    types = (t.value_type if pa.types.is_dictionary(t) else t for t in table.schema.types)
-    return table.cast(pa.schema(zip(table.column_names, types, strict=True)))
+def decoded(table: pa.Table, but: Collection[str] = ()) -> pa.Table:
+    """Return a table with no column dictionary-encoded, but for those that are named."""
+    for at, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and field.name not in but:
+            table = table.set_column(at, field.name, table[at].cast(field.type.value_type))
+    return table
+
+
+def dictionary_encoded(table: pa.Table, names: Collection[str]) -> pa.Table:
+    for at, field in enumerate(table.schema):
+        if field.name in names and not pa.types.is_dictionary(field.type):
+            table = table.set_column(at, field.name, table[at].dictionary_encode())
+    return table
 
 
 def to_series(values: pa.Array) -> pd.Series:

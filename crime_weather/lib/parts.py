@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import xxhash
 
 from crime_weather.lib.errors import TransientError
-from crime_weather.lib.frames import to_table
+from crime_weather.lib.frames import decoded, to_table
 from crime_weather.lib.hashing import row_hashes
-from crime_weather.lib.schema import HASH, ROW, Schema
+from crime_weather.lib.schema import HASH, ROW, SOURCE, Schema
 from crime_weather.lib.validation import validated
 
 
@@ -31,8 +31,13 @@ class Part:
     # A mask of the rows that count, if some have been left out since it was written.
     mask: "Part | None" = None
 
-    def read(self, columns: Sequence[str] | None = None, masked: bool = True) -> pa.Table:
-        """Map the part into memory, so that only the columns that get used are ever read."""
+    def read(
+        self, columns: Sequence[str] | None = None, masked: bool = True, encoded: bool = False
+    ) -> pa.Table:
+        """Map the part into memory, so that only the columns that get used are ever read.
+
+        With `encoded`, categorical columns stay the dictionaries that they were staged as.
+        """
         try:
             with pa.memory_map(str(self.path)) as file:
                 rows = pa.ipc.open_file(file).read_all()
@@ -44,7 +49,9 @@ class Part:
         name = "row" if self.validated_as == ISSUES_NAME else ROW
         if self.row_offset and (at := rows.schema.get_field_index(name)) >= 0:
             rows = rows.set_column(at, name, pc.add(rows[name], self.row_offset))
-        return rows.filter(self.mask.read().column(0)) if masked and self.mask else rows
+        if masked and self.mask:
+            rows = rows.filter(self.mask.read().column(0))
+        return rows if encoded else decoded(rows, but=[SOURCE])
 
     def is_intact(self) -> bool:
         return self.path.is_file() and _checksum(self.path) == self.checksum

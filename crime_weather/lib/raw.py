@@ -192,7 +192,7 @@ def _fields(dataset: Dataset) -> dict[str, Any]:
 
 
 def _filled(parts: Sequence[Part], names: Sequence[str]) -> dict[str, int]:
-    tables = [part.read(names) for part in parts]
+    tables = [part.read(names, encoded=True) for part in parts]
     return {name: sum(len(rows) - rows[name].null_count for rows in tables) for name in names}
 
 

@@ -79,6 +79,8 @@ class Traits:
     parts: tuple[tuple[str, ...], ...] = ()
     # `NULL` and `NA` are text like any other in it, not marks for a missing value.
     verbatim: bool = False
+    # Text whose values repeat. It is cleaned and staged as a dictionary of the distinct ones.
+    categorical: bool = False
 
 
 @dataclass(frozen=True)
@@ -156,9 +158,10 @@ def between(lowest: float, highest: float, rule: str | None = None) -> Check:
 
 
 def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.Series | bool:
-    # The extremes nearly always settle it, in a fraction of the time.
-    least, most = pc.min_max(pa.array(values)).as_py().values()
-    if least is None or lowest <= least <= most <= highest:
+    numbers = pa.array(values)
+    inside = pc.and_(pc.greater_equal(numbers, lowest), pc.less_equal(numbers, highest))
+    # Nearly all batches pass whole, and then Pandera has no rows to look through.
+    if pc.all(inside, min_count=0).as_py():
         return True
     return values.between(lowest, highest).fillna(True)
 
@@ -202,6 +205,11 @@ def widened(schema: Schema, names: Iterable[str]) -> Schema:
 def read_columns(schema: Schema) -> dict[str, Column]:
     """Return the columns whose values come straight from a file."""
     return {name: c for name, c in schema.columns.items() if traits(c).made_from is None}
+
+
+def staged_type(declared: Column) -> pa.DataType:
+    found = traits(declared)
+    return pa.dictionary(INTEGER, found.type) if found.categorical else found.type
 
 
 def arrow_schema(schema: Schema) -> pa.Schema:

@@ -11,7 +11,7 @@ from pandera.pandas import Column
 from crime_weather.lib.checks import SCHEMA_CHECK
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_array, to_series
-from crime_weather.lib.schema import KEY, ORIGIN, Schema
+from crime_weather.lib.schema import KEY, ORIGIN, Schema, traits
 
 # Pandera registers its back ends on first use, which is not safe on two threads at once.
 one_at_a_time = Lock()
@@ -34,9 +34,10 @@ def _without_encoded(schema: Schema, rows: pd.DataFrame) -> Schema:
     rest = copy(schema)
     rest.columns = dict(schema.columns)
     for name, dtype in rows.dtypes.items():
-        is_encoded = isinstance(getattr(dtype, "pyarrow_dtype", None), pa.DictionaryType)
-        if is_encoded and name in rest.columns:
-            values = to_array(rows[name]).unique().dictionary_decode()
-            schema.columns[name].validate(pd.DataFrame({name: to_series(values)}), inplace=True)
-            rest.columns[name] = Column(name=name, nullable=True)
+        kind = getattr(dtype, "pyarrow_dtype", None)
+        if isinstance(kind, pa.DictionaryType) and (declared := schema.columns.get(name)):
+            if declared.checks or kind.value_type != traits(declared).type:
+                values = to_array(rows[name]).unique().dictionary_decode()
+                declared.validate(pd.DataFrame({name: to_series(values)}), inplace=True)
+            rest.columns[name] = Column(name=name, nullable=declared.nullable)
     return rest

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.shared_ids import check_ids_are_keys
+from crime_weather.lib.arrays import is_among, repeats_in
 from crime_weather.lib.audit import SUPERSEDED
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import unless_blank
@@ -38,16 +39,13 @@ def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
 
 def count_repeated_ids(crimes: pd.DataFrame) -> tuple[int, int]:
     """Return the number of IDs, and how many of them repeat an earlier one."""
-    ids = np.sort(pc.drop_null(pa.array(crimes["ID"])).to_numpy(zero_copy_only=False))
-    return len(ids), int(np.count_nonzero(ids[1:] == ids[:-1]))
+    ids = pc.drop_null(pa.array(crimes["ID"])).to_numpy(zero_copy_only=False)
+    return len(ids), len(repeats_in(ids))
 
 
 def rival_rows(ids: np.ndarray) -> np.ndarray:
     """Mark the rows whose ID another row has too."""
-    # Sorting is several times quicker than hashing, and most inputs have no repeats.
-    in_order = np.sort(ids)
-    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
-    return pd.Index(ids, copy=False).isin(repeated) if len(repeated) else np.zeros(len(ids), bool)
+    return is_among(ids, repeats_in(ids))
 
 
 def repeated_ids(crimes: pd.DataFrame) -> np.ndarray:

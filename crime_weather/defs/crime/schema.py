@@ -46,12 +46,13 @@ CRIME = table(
             aliases=("DATE OF OCCURRENCE",),
             zone=CHICAGO,
         ),
-        "Block": column(TEXT, "The address, blurred to its block."),
+        "Block": column(TEXT, "The address, blurred to its block.", categorical=True),
         "IUCR": column(
             TEXT,
             "The Illinois Uniform Crime Reporting code, with its leading zero.",
             Check.str_length(4, 4, name="not_four_characters", description="four characters"),
             length=4,
+            categorical=True,
         ),
         "Primary Type": column(
             TEXT,
@@ -59,11 +60,18 @@ CRIME = table(
             required=True,
             # The API of the one-year data set has the misspelling.
             aliases=("PRIMARY DESCRIPTION", "_primary_decsription"),
+            categorical=True,
         ),
         "Description": column(
-            TEXT, "The finer kind of crime.", aliases=("SECONDARY DESCRIPTION",), length=400
+            TEXT,
+            "The finer kind of crime.",
+            aliases=("SECONDARY DESCRIPTION",),
+            length=400,
+            categorical=True,
         ),
-        "Location Description": column(TEXT, "The kind of place, such as STREET."),
+        "Location Description": column(
+            TEXT, "The kind of place, such as STREET.", categorical=True
+        ),
         "Arrest": column(BOOLEAN, "Whether someone was arrested."),
         "Domestic": column(BOOLEAN, "Whether the crime was domestic."),
         "Beat": column(INTEGER, "The police beat."),

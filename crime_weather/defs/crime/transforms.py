@@ -14,7 +14,6 @@ from crime_weather.lib.cleaning.values import (
     only_where,
     parse_key,
     parse_text,
-    per_distinct,
     unless_blank,
 )
 from crime_weather.lib.frames import bytes_of, characters_at, to_array, to_mask, to_series
@@ -57,14 +56,12 @@ def clean_crimes(text: pd.DataFrame, schema: Schema, day_first: bool, today: dat
     )
 
 
-@per_distinct
 def _parse_iucr(text: pa.Array) -> pa.Array:
     """Put back the zero that a spreadsheet took off."""
     code = pc.ascii_upper(parse_key(text))
     return pc.if_else(pc.match_substring_regex(code, r"^\d"), pc.utf8_lpad(code, 4, "0"), code)
 
 
-@per_distinct
 def _parse_type(text: pa.Array) -> pa.Array:
     names = pc.utf8_upper(unless_blank(text, parse_text(text))).to_pylist()
     return pa.array([RENAMED_TYPES.get(name, name) for name in names], TEXT)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from crime_weather.defs.crime.transforms import SPELLINGS, coordinates_in
 from crime_weather.defs.merged.schema import MERGED
-from crime_weather.lib.cleaning.values import is_blank, parse_double
+from crime_weather.lib.cleaning.values import is_blank, parse_double, per_distinct
 from crime_weather.lib.frames import to_array, to_mask, to_series
 from crime_weather.lib.schema import DOUBLE, TEXT, traits
 
@@ -52,7 +52,7 @@ def _documented(
     if own.type == TEXT:
         yield TIDIED, _true(pc.equal(value, own)) | (is_null & to_mask(value.is_null()))
     if name in SPELLINGS:
-        yield RESPELLED, _true(pc.equal(SPELLINGS[name](text[name]), own))
+        yield RESPELLED, _true(pc.equal(per_distinct(SPELLINGS[name])(text[name]), own))
     if name == "Time of Crime":
         seconds = [pc.divide(times.cast(pa.int64()), 10**6) for times in (value, own)]
         apart = pc.abs(pc.subtract(*seconds))

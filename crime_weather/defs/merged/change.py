@@ -65,13 +65,14 @@ class MergedChange(Change):
         for write in self._writes:
             write.prepare()
         move.prepare(self.settings.history_days, self.can_be_undone)
-        self.index = self.next_index()
+        # Elsewhere it waits for the rows, whose memory it can then use.
+        self._ready = self.next_index() if self.transaction.backend.blocks_readers else None
 
     def apply(self) -> None:
         for write in self._writes:
             write.apply()
         self.move.apply()
-        self.ledger.save(self.index)
+        self.ledger.save(self._ready or self.next_index())
         table: Any = self.transaction.fingerprints.table
         row = {"table_name": self.name, "day": None, "fingerprint": self._fingerprint()}
         self.transaction.connection.execute(table.delete().where(table.c.table_name == self.name))

@@ -9,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids, rival_rows
+from crime_weather.defs.merged.days import day_numbers, on_days
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, Piece
-from crime_weather.defs.merged.modes import by_layer, is_among, look_up
+from crime_weather.defs.merged.modes import by_layer
+from crime_weather.lib.arrays import is_among, repeats_in, within
 from crime_weather.lib.frames import to_frame, to_mask
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parallel import on_all_cores
-from crime_weather.lib.schema import HASH, INTEGER, ROW
+from crime_weather.lib.schema import HASH, ROW
 
 KEY_COLUMNS = ["ID", "Date", "Case Number"]
 # Fewer identical rows than this are not worth forgetting.
@@ -121,9 +123,9 @@ class Entries:
         found = np.zeros(len(self), bool)
         for number in np.flatnonzero(np.bincount(self.layers[superseded]) >= MANY_COPIES):
             is_later = by_layer(side.ranks, self.layers) > side.ranks[int(number)]
-            later = np.sort(self.hashes[side.among & is_later])
+            twice = repeats_in(self.hashes[side.among & is_later])
             own = superseded & (self.layers == number)
-            found |= within(own, is_among(self.hashes[own], later[1:][later[1:] == later[:-1]]))
+            found |= within(own, is_among(self.hashes[own], twice))
         return found
 
 
@@ -135,23 +137,3 @@ def keys_of(rows: pa.Table) -> np.ndarray:
         names = pa.table([rows["Date"], pc.utf8_upper(rows["Case Number"])], names=KEY_COLUMNS[1:])
         keys = pc.coalesce(keys, row_hashes(names).view(pa.int64()))
     return keys.to_numpy()
-
-
-def within(marked: np.ndarray, some: np.ndarray) -> np.ndarray:
-    """Mark those of the marked rows that `some` marks among them."""
-    result = np.zeros(len(marked), bool)
-    if some.any():
-        result[marked] = some
-    return result
-
-
-def day_numbers(days: pa.ChunkedArray) -> np.ndarray:
-    return days.cast(INTEGER).to_numpy()
-
-
-def on_days(days: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    if not (len(days) and len(wanted)):
-        return np.zeros(len(days), bool)
-    first = days.min()
-    lookup = np.isin(np.arange(first, days.max() + 1), wanted)
-    return np.ones(len(days), bool) if lookup.all() else look_up(lookup, days, first)

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.schema import CRIME
-from crime_weather.defs.merged.entries import day_numbers
+from crime_weather.defs.merged.days import as_date, day_numbers, rows_by_day
 from crime_weather.defs.merged.ledger import Layer
-from crime_weather.defs.merged.modes import as_date, is_among, rows_by_day
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import WEATHER_COLUMNS
 from crime_weather.defs.weather.schema import WEATHER
 from crime_weather.defs.weather.temperature_unit import UNIT_NAMES
+from crime_weather.lib.arrays import is_among
 from crime_weather.lib.frames import to_frame
 from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.warehouse import guard

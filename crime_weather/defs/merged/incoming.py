@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.merged.entries import day_numbers
+from crime_weather.defs.merged.days import day_numbers
 from crime_weather.defs.merged.ledger import LAYER, Layer, Piece
 from crime_weather.defs.merged.modes import Listed, ListedFile, start_of
 from crime_weather.lib.dataset import Provenance

@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.crime.repeats import RULES
 from crime_weather.defs.merged import weather
+from crime_weather.defs.merged.accounting import account_for
 from crime_weather.defs.merged.change import MergedChange
-from crime_weather.defs.merged.entries import Entries, Side, day_numbers, on_days, within
+from crime_weather.defs.merged.days import as_date, day_number, day_numbers, on_days
+from crime_weather.defs.merged.entries import Entries, Side
 from crime_weather.defs.merged.guard import check_move, lost_days
 from crime_weather.defs.merged.incoming import NO_LAYER, listed_source, pieces_of, with_layers
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, REJECTED_ROW, Chunk, Index, Layer, State
@@ -21,24 +22,19 @@ from crime_weather.defs.merged.migration import adopt
 from crime_weather.defs.merged.modes import (
     Listed,
     Plan,
-    as_date,
     by_layer,
-    day_number,
     in_layers,
-    is_among,
     plan_load,
     ranks_of,
     rolled_off,
     staying,
-    surplus,
 )
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.take_over import check_take_over
-from crime_weather.lib.audit import FILTERED, ISSUES, REJECTED, SUPERSEDED, UNMATCHED
-from crime_weather.lib.cleaning.issues import all_entries, counted_entries, entries
+from crime_weather.lib.arrays import is_among, surplus, within
+from crime_weather.lib.audit import ISSUES, REJECTED
 from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_frame, to_table
 from crime_weather.lib.parts import read_parts, write_part
 from crime_weather.lib.schema import HASH, KEY, ORIGIN, TEXT, arrow_schema
 from crime_weather.lib.sources.listing import Connector
@@ -88,7 +84,12 @@ class Load(MergedChange):
         is_redone = self.settings.full_reload or self.stored.merged.lacking or self._dates
         if is_redone and not is_first:
             self.move.redo(*(self._dates or (date.min, date.max)))
-        self._account()
+        counts, issues = account_for(crimes, self.move)
+        self.issues = pa.concat_tables([issues, readings.issues()])
+        staged = [write_part(transaction.work_folder.staging, self.issues)]
+        transaction.provenance = replace(
+            transaction.provenance, counts={"crimes": counts}, issues=staged
+        )
 
     def check_safe_to_publish(self) -> None:
         move, files = self.move, self.transaction.provenance.file_names or "no files"
@@ -237,45 +238,6 @@ class Load(MergedChange):
         old &= every.has_id
         ids = (in_its_file(every.ids, marked) for marked in (old, self._new & every.has_id))
         return within(old, is_among(*ids))
-
-    def _account(self) -> None:
-        """Count and list what became of the rows that were read, now that kept ones compete."""
-        move, crimes = self.move, self._crimes
-        every, read = move.entries, move.is_read
-
-        def rows(marked: np.ndarray, *columns: str) -> pd.DataFrame:
-            return to_frame(every.select(marked & read, [*ORIGIN, *columns]))
-
-        found = []
-        for name, marked in move.placement.superseded.items():
-            if (marked & read).any():
-                gone = rows(marked, name)
-                found.append(entries(gone, name, gone[name], RULES[name], SUPERSEDED))
-        if (move.placement.waiting & read).any():
-            waiting = rows(move.placement.waiting, "Date")
-            # One entry a day, under the first file that has it.
-            waiting["_source"] = (
-                waiting.astype({"_source": str}).groupby("Date")["_source"].transform("first")
-            )
-            found.append(counted_entries(waiting, "Date", "no_weather", UNMATCHED, by="Date"))
-        undone = read & (every.layers == NO_LAYER)
-        for rule, marked in {
-            "undone": undone,
-            "outside_dates": ~move.after.among & ~undone,
-        }.items():
-            if (marked & read).any():
-                found.append(counted_entries(rows(marked), None, rule, FILTERED))
-        logged, earlier = all_entries(found), crimes.issues()
-        earlier = earlier.filter(pc.field("action") != SUPERSEDED)
-        own = to_table(logged).select(earlier.column_names).cast(earlier.schema)
-        self.issues = pa.concat_tables([earlier, own, self._readings.issues()])
-        counts = replace(crimes.counts, superseded=0).after(
-            logged, int((move.published & read).sum())
-        )
-        counts.assert_balanced()
-        staged = [write_part(self.transaction.work_folder.staging, self.issues)]
-        provenance = self.transaction.provenance
-        self.transaction.provenance = replace(provenance, counts={"crimes": counts}, issues=staged)
 
     def _save_entries(self) -> list[Chunk]:
         """Store the new entries, and again any chunk that loses some."""

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crime_weather.defs.merged.entries import within
-from crime_weather.defs.merged.modes import is_among, surplus
+from crime_weather.lib.arrays import is_among, surplus, within
 
 
 def differences(

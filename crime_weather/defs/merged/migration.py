@@ -10,7 +10,8 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from crime_weather.defs.merged import weather
-from crime_weather.defs.merged.entries import KEY_COLUMNS, day_numbers, keys_of
+from crime_weather.defs.merged.days import day_numbers
+from crime_weather.defs.merged.entries import KEY_COLUMNS, keys_of
 from crime_weather.defs.merged.incoming import with_layers
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, Index, Layer, State, in_layout
 from crime_weather.defs.merged.modes import Listed, start_of

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
-import pandas as pd
 
+from crime_weather.defs.merged.days import day_number, rows_by_day
 from crime_weather.defs.merged.ledger import Layer
 from crime_weather.defs.merged.settings import Mode
-from crime_weather.lib.cleaning.dates import EPOCH
+from crime_weather.lib.arrays import look_up
 from crime_weather.lib.sources.listing import SourceFile, in_natural_order
 from crime_weather.lib.versions import digest
 
@@ -189,53 +189,3 @@ def by_layer(values: Mapping[int, int], layers: np.ndarray, otherwise: int = 0) 
 def in_layers(numbers: Collection[int], layers: np.ndarray) -> np.ndarray:
     """Mark the rows of some layers."""
     return look_up(np.isin(np.arange(1 + layers.max(initial=0)), [*numbers]), layers)
-
-
-def look_up(values: np.ndarray, positions: np.ndarray, first: int = 0) -> np.ndarray:
-    """Return `values[positions - first]`."""
-    return np.concatenate([values[:0], *(values.take(p - first) for p in _in_slices(positions))])
-
-
-def rows_by_day(days: np.ndarray) -> dict[date, int]:
-    if not len(days):
-        return {}
-    first, last = days.min(), days.max()
-    counts = np.zeros(last - first + 1, np.int64)
-    for some in _in_slices(days):
-        counts += np.bincount(some - first, minlength=len(counts))
-    return {as_date(first + day): int(counts[day]) for day in np.flatnonzero(counts)}
-
-
-def _in_slices(values: np.ndarray) -> Iterator[np.ndarray]:
-    """NumPy's copies of a slice this small stay in the processor's cache."""
-    return (values[start : start + 2**16] for start in range(0, len(values), 2**16))
-
-
-def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Mark the values that are left when each of `others` has taken away one equal value."""
-    if not (len(values) and len(others)):
-        return np.ones(len(values), bool)
-    order, others = np.argsort(values), np.sort(others)
-    ordered = values[order]
-    repeat = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
-    partner = np.searchsorted(others, ordered) + repeat
-    left = np.empty(len(values), bool)
-    left[order] = (partner >= len(others)) | (
-        others[np.minimum(partner, len(others) - 1)] != ordered
-    )
-    return left
-
-
-def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Mark the values that are in `others`, whichever of the two is the large one."""
-    if len(others) > len(values):
-        others = others[pd.Index(others).isin(values)] if len(values) else others[:0]
-    return pd.Index(values).isin(others) if len(others) else np.zeros(len(values), bool)
-
-
-def day_number(day: date) -> int:
-    return (day - EPOCH).days
-
-
-def as_date(number: int | np.integer) -> date:
-    return EPOCH + timedelta(int(number))

@@ -17,26 +17,19 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather.defs.crime.schema import CRIME
-from crime_weather.defs.merged.entries import (
-    KEY_COLUMNS,
-    Entries,
-    Side,
-    day_numbers,
-    keys_of,
-    on_days,
-    within,
-)
+from crime_weather.defs.merged.days import as_date, day_number, day_numbers, on_days, rows_by_day
+from crime_weather.defs.merged.entries import KEY_COLUMNS, Entries, Side, keys_of
 from crime_weather.defs.merged.matching import differences, locate, tokens_of
-from crime_weather.defs.merged.modes import as_date, day_number, is_among, rows_by_day, surplus
-from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
+from crime_weather.defs.merged.schema import CHANGES, JOINED, MERGED, TOKEN, WEATHER_COLUMNS
 from crime_weather.defs.merged.stored import Step, StoredCrimes
 from crime_weather.defs.merged.transforms import join_weather
-from crime_weather.lib.frames import to_frame, to_table
+from crime_weather.lib.arrays import is_among, surplus, within
+from crime_weather.lib.frames import dictionary_encoded, to_frame, to_table
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.parts import Part
 from crime_weather.lib.progress import Progress, log
-from crime_weather.lib.schema import ORIGIN, arrow_schema
+from crime_weather.lib.schema import ORIGIN, arrow_schema, traits
 from crime_weather.lib.validation import validated
 from crime_weather.lib.warehouse.catalog import check_row_count
 from crime_weather.lib.warehouse.transaction import Transaction
@@ -44,6 +37,7 @@ from crime_weather.lib.wording import counted
 
 _NOTHING = np.empty(0, np.uint64)
 _VALUES = list(CRIME.columns)
+_CATEGORICAL = [name for name, column in CRIME.columns.items() if traits(column).categorical]
 
 
 class Move:
@@ -245,10 +239,12 @@ class Move:
         self, readers: Sequence[Callable[[], pa.Table]], count: int
     ) -> Iterator[pa.Table]:
         weather = to_frame(self.after.weather)
+        schema = MERGED if (self.inserted & ~self.is_read).any() else JOINED
 
         def merged(read: Callable[[], pa.Table]) -> pa.Table:
             rows = join_weather(to_frame(read()), weather)
-            return to_table(validated(rows, MERGED))
+            validated(rows[list(schema.columns)], schema)
+            return to_table(rows)
 
         progress = Progress(f"Writing {self.stored.merged.table.fullname}", count)
         for rows in on_all_cores(partial(merged, read) for read in readers):
@@ -289,9 +285,12 @@ def _with_other_values(before: pa.Table, after: pa.Table) -> pa.Table:
 
 def _take(part: Part, rows: np.ndarray, tokens: np.ndarray | None) -> pa.Table:
     """Read a part's rows by a mask or by positions."""
-    table = part.read([*_VALUES, *ORIGIN], masked=False)
+    table = part.read([*_VALUES, *ORIGIN], masked=False, encoded=True)
     if tokens is not None:
         table = table.append_column(TOKEN, pa.array(tokens.view(np.int64)))
     if rows.dtype != bool:
-        return table.take(rows)
-    return table if rows.all() else table.filter(rows)
+        table = table.take(rows)
+    elif not rows.all():
+        table = table.filter(rows)
+    # Rows that were read back from the database go into one stream with the others.
+    return dictionary_encoded(table, _CATEGORICAL)

@@ -8,10 +8,9 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather.defs.crime.schema import CRIME
-from crime_weather.defs.merged.entries import day_numbers
+from crime_weather.defs.merged.days import as_date, day_numbers, rows_by_day
 from crime_weather.defs.merged.foreign import ForeignTable
 from crime_weather.defs.merged.ledger import Index, Ledger
-from crime_weather.defs.merged.modes import as_date, rows_by_day
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import LEDGER, MERGED, WEATHER_COLUMNS
 from crime_weather.defs.weather.schema import TEMPERATURES

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.merged.entries import day_numbers
+from crime_weather.defs.merged.days import day_numbers
 from crime_weather.defs.merged.ledger import LAYER, Layer, in_layout
-from crime_weather.defs.merged.modes import Plan, by_layer, ranks_of, staying, surplus
+from crime_weather.defs.merged.modes import Plan, by_layer, ranks_of, staying
 from crime_weather.defs.weather.schema import WEATHER
 from crime_weather.defs.weather.transforms import winning_readings
+from crime_weather.lib.arrays import surplus
 from crime_weather.lib.frames import to_frame
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.schema import BIGINT, INTEGER, ROW, arrow_schema

@@ -21,7 +21,7 @@ from crime_weather.lib.cleaning.dates import (
 )
 from crime_weather.lib.cleaning.rules import Rules
 from crime_weather.lib.cleaning.utc_times import UtcTimes
-from crime_weather.lib.cleaning.values import PARSERS, Parser, is_blank, parse_text
+from crime_weather.lib.cleaning.values import PARSERS, Parser, as_categories, is_blank, parse_text
 from crime_weather.lib.frames import to_array, to_mask
 from crime_weather.lib.schema import (
     DATE,
@@ -31,6 +31,7 @@ from crime_weather.lib.schema import (
     TIMESTAMP,
     Schema,
     read_columns,
+    staged_type,
     table_traits,
     traits,
 )
@@ -83,7 +84,7 @@ class Cleaner(Rules):
             if name in text:
                 self._parse(name, column, (parsers or {}).get(name))
             else:
-                self.values[name] = pa.nulls(len(text), traits(column).type)
+                self.values[name] = pa.nulls(len(text), staged_type(column))
         for name in declared:
             self.check_column(name)
 
@@ -112,7 +113,8 @@ class Cleaner(Rules):
         elif type == TEXT and traits(column).verbatim:
             parser = parser or parse_text
         if parser or type not in (DATE, TIMESTAMP):
-            values = (parser or PARSERS[type])(text)
+            parser = parser or PARSERS[type]
+            values = as_categories(parser, text) if traits(column).categorical else parser(text)
         self.values[name] = values
         if not values.null_count:
             self._filled[name] = np.ones(len(values), bool)

@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -107,7 +108,8 @@ def read_day(text: str) -> Readings:
 
 def day_ordinals(texts: pa.Array) -> np.ndarray:
     """Return two rows of days: read month first, and day first. 0 stands for none."""
-    return np.array([*map(_ordinals, texts.to_pylist())], np.int32).reshape(-1, 2).T
+    pairs = chain.from_iterable(map(_ordinals, texts.to_numpy(zero_copy_only=False)))
+    return np.fromiter(pairs, np.int32).reshape(-1, 2).T
 
 
 @lru_cache(maxsize=2**16)

@@ -13,7 +13,7 @@ from crime_weather.lib.checks import SCHEMA_CHECK
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import only_where
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_array, to_frame, to_mask, to_series
+from crime_weather.lib.frames import decoded, to_array, to_frame, to_mask, to_series
 from crime_weather.lib.schema import (
     KEY,
     MALFORMED,
@@ -50,11 +50,8 @@ class Rules:
     def check_column(self, name: str) -> None:
         column = self._schema.columns[name]
         for rule in column.checks:
-            values = self.values[name]
-            if not np.any(broken := _breaks(rule, to_series(values.drop_null()))):
+            if (faulty := _faulty(rule, self.values[name])) is None:
                 continue
-            faulty = np.zeros(len(values), bool)
-            faulty[to_mask(values.is_valid())] = broken
             if column.nullable:
                 for affected in (name, *traits(column).nulled_with):
                     self.null(faulty, affected, str(rule.name))
@@ -67,7 +64,8 @@ class Rules:
         table = pa.table({name: self.values[name] for name in self._schema.columns} | origin)
         for rule in self._schema.checks:
             faulty = np.zeros(len(table), bool)
-            faulty[~self._rejected] = _breaks(rule, to_frame(table.filter(~self._rejected)))
+            rows = decoded(table.filter(~self._rejected), but=[SOURCE])
+            faulty[~self._rejected] = _breaks(rule, to_frame(rows))
             self.reject(faulty, None, str(rule.name))
         if self._rejected.any():
             table = table.filter(~self._rejected)
@@ -148,6 +146,18 @@ def _typed(rows: pd.DataFrame, name: str, type: pa.DataType, schema: Schema) -> 
         fault = "is missing" if isinstance(error, KeyError) else f"has the wrong type ({error})"
         message = f"The rows of {schema.name} break their schema: {name} {fault}."
         raise DataError(message, SCHEMA_CHECK) from None
+
+
+def _faulty(rule: Check, values: pa.Array) -> np.ndarray | None:
+    """Mark the values that break a column's rule, or return None if none does."""
+    if isinstance(values, pa.DictionaryArray):
+        distinct = _faulty(rule, values.dictionary)
+        return None if distinct is None else to_mask(pa.array(distinct).take(values.indices))
+    if not np.any(broken := _breaks(rule, to_series(values.drop_null()))):
+        return None
+    faulty = np.zeros(len(values), bool)
+    faulty[to_mask(values.is_valid())] = broken
+    return faulty
 
 
 def _breaks(rule: Check, values: pd.Series | pd.DataFrame) -> np.ndarray | bool:

@@ -45,6 +45,12 @@ def per_distinct(parse: Parser) -> Parser:
     return parse_column
 
 
+def as_categories(parse: Parser, text: pa.Array) -> pa.DictionaryArray:
+    """Parse each distinct text once, and keep each distinct result once."""
+    encoded = text.dictionary_encode()
+    return parse(encoded.dictionary).dictionary_encode().take(encoded.indices)
+
+
 def only_where(keep: pa.Array, values: pa.Array) -> pa.Array:
     if keep.true_count == len(keep):
         return values

@@ -49,6 +49,8 @@ class Backend(ABC):
     swap: type[Swap]
     # Whether a row of INFORMATION_SCHEMA.COLUMNS is a column that the database numbers itself.
     identity_test = "IS_IDENTITY = 'YES' OR COLUMN_DEFAULT IS NOT NULL"
+    # Whether readers of a table wait from its first change until the commit.
+    blocks_readers = False
 
     def __init__(self, url: sa.URL, settings: Settings) -> None:
         self.url, self.settings = url, settings
@@ -123,6 +125,13 @@ class Backend(ABC):
         """Return the rows of a query whose values are large and binary."""
         return connection.execute(query).all()
 
+    def insert_blob(
+        self, connection: sa.Connection, table: sa.Table, name: str, content: bytes
+    ) -> None:
+        """Add a blob in numbered pieces, of whatever size suits the database."""
+        for row in blob_pieces(name, content, 2**20):
+            connection.execute(table.insert(), row)
+
     def store_as_given(self, connection: sa.Connection, column: sa.Column[Any]) -> None:  # noqa: B027
         """Keep the database from trying to compress a new column of blobs."""
 
@@ -156,6 +165,13 @@ class Backend(ABC):
         if pa.types.is_decimal(column.type):
             return sa.Numeric(column.type.precision, column.type.scale)
         return _SQL_TYPES[column.type]
+
+
+def blob_pieces(name: str, content: bytes, size: int) -> list[dict[str, object]]:
+    return [
+        {"name": name, "piece": piece, "content": content[start : start + size]}
+        for piece, start in enumerate(range(0, len(content), size))
+    ]
 
 
 def as_text(query: sa.Select[Any], connection: sa.Connection) -> str:

@@ -13,8 +13,8 @@ from crime_weather.lib.schema import BINARY, DATE, INTEGER, TEXT, Schema, column
 from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.tables import LiveTable
 
-PIECE_BYTES = 2**20
-NAMES_PER_STATEMENT = 1_000
+# A read holds its blobs several times over, so it takes few at once.
+NAMES_PER_READ, NAMES_PER_DELETE = 8, 1_000
 
 
 def blob_table(name: str, description: str) -> Schema:
@@ -64,11 +64,8 @@ class Blobs:
         self.names = set(connection.scalars(names)) if live.is_ours else set()
 
     def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        names, columns = sorted(names), self._table.c
-        for start in range(0, len(names), NAMES_PER_STATEMENT):
-            query = self._table.select().where(
-                columns.name.in_(names[start : start + NAMES_PER_STATEMENT])
-            )
+        for some in _in_groups(names, NAMES_PER_READ):
+            query = self._table.select().where(self._table.c.name.in_(some))
             pieces = sorted(
                 self._backend.fetch_blobs(self._connection, query), key=lambda row: row[:2]
             )
@@ -97,14 +94,15 @@ class Blobs:
             self._backend.store_as_given(self._connection, self._table.c.content)
             self._to_create = None
         self.delete({name} & self.names)
-        for piece, start in enumerate(range(0, len(content), PIECE_BYTES)):
-            row = {"name": name, "piece": piece, "content": content[start : start + PIECE_BYTES]}
-            self._connection.execute(self._table.insert(), row)
+        self._backend.insert_blob(self._connection, self._table, name, content)
         self.names.add(name)
 
     def delete(self, names: Collection[str]) -> None:
-        ordered = sorted(names)
-        for start in range(0, len(ordered), NAMES_PER_STATEMENT):
-            listed = self._table.c.name.in_(ordered[start : start + NAMES_PER_STATEMENT])
-            self._connection.execute(self._table.delete().where(listed))
-        self.names -= set(ordered)
+        for some in _in_groups(names, NAMES_PER_DELETE):
+            self._connection.execute(self._table.delete().where(self._table.c.name.in_(some)))
+        self.names -= set(names)
+
+
+def _in_groups(names: Iterable[str], size: int) -> Iterator[list[str]]:
+    ordered = sorted(names)
+    return (ordered[start : start + size] for start in range(0, len(ordered), size))

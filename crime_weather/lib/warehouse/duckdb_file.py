@@ -14,19 +14,36 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.sources.listing import TABLE_SUFFIXES
-from crime_weather.lib.warehouse.backend import Backend, as_text
+from crime_weather.lib.warehouse.backend import Backend, as_text, blob_pieces
 from crime_weather.lib.warehouse.duckdb_swap import DuckDBSwap
 
 WAIT_SECONDS = 10
 ROWS_PER_READ = 245_760
 # DuckDB's wording on Linux and macOS, and on Windows.
 _HELD_OPEN = ("Could not set lock", "already open in", "used by another process")
+_TO_WRITE = (
+    # Blobs are compressed already, and trying again takes long.
+    "disabled_compression_methods = 'zstd'",
+    # Keeping the order makes DuckDB compress every row twice.
+    "preserve_insertion_order = false",
+    # Rows are compressed while they are still in the cache, and take far less memory.
+    "write_buffer_row_group_count = 1",
+    # Blocks are used again, where each would be fresh pages from the system.
+    "block_allocator_memory = '256MB'",
+    # A commit writes straight to the file. The log would be folded into it a moment later.
+    "checkpoint_threshold = '0KB'",
+    "auto_checkpoint_skip_wal_threshold = 0",
+)
+# In larger pieces, blobs have so few rows that each checkpoint writes all of them anew.
+_PIECE_BYTES = 2**15
 # The last is the memory that is in use and cannot go to disk.
 _MEMORY_FACTS = """
-    SELECT current_setting('threads'), (SELECT sum(index_count) FROM duckdb_tables()), (
-        SELECT sum(memory_usage_bytes) FROM duckdb_memory()
-        WHERE tag NOT IN ('BASE_TABLE', 'IN_MEMORY_TABLE', 'OVERFLOW_STRINGS')
-    )
+    SELECT
+        current_setting('threads'),
+        (SELECT sum(index_count) FROM duckdb_tables()),
+        current_setting('lock_configuration'),
+        sum(memory_usage_bytes)
+    FROM duckdb_memory() WHERE tag NOT IN ('BASE_TABLE', 'IN_MEMORY_TABLE', 'OVERFLOW_STRINGS')
 """
 
 
@@ -62,8 +79,7 @@ class DuckDB(Backend):
                 f"Database {self}: its folder cannot be made ({error.strerror})."
             ) from None
         connection = self._open()
-        # Blobs are compressed already, and trying again takes long.
-        connection.exec_driver_sql("SET disabled_compression_methods = 'zstd'")
+        connection.exec_driver_sql("; ".join(f"SET {setting}" for setting in _TO_WRITE))
         return connection
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
@@ -108,36 +124,50 @@ class DuckDB(Backend):
                 faults.append(fault)
 
         reader = pa.RecordBatchReader.from_batches(first.select(names).schema, stream())
-        # Keeping the order makes DuckDB compress every row twice.
-        connection.exec_driver_sql("SET preserve_insertion_order = false")
-        # Rows are compressed while they are still in the cache, and take far less memory.
-        connection.exec_driver_sql("SET write_buffer_row_group_count = 1")
-        driver = connection.connection.driver_connection
-        driver.register("incoming", reader.__arrow_c_stream__())  # type: ignore[union-attr]
-        incoming = sa.table("incoming", *map(sa.column, names))
         with _little_memory(connection, len(names)):
-            connection.execute(table.insert().from_select(names, incoming.select()))
+            _insert(connection, table, reader)
         if faults:
             raise faults[0]
+
+    def insert_blob(
+        self, connection: sa.Connection, table: sa.Table, name: str, content: bytes
+    ) -> None:
+        _insert(connection, table, pa.Table.from_pylist(blob_pieces(name, content, _PIECE_BYTES)))
 
     def read_batches(
         self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
     ) -> Iterator[pa.Table]:
-        driver: Any = connection.connection.driver_connection
-        # A result of which SQLAlchemy took only the first row is still open.
-        driver.complete()
-        for batch in driver.sql(as_text(query, connection)).to_arrow_reader(ROWS_PER_READ):
-            yield pa.table(batch.columns, names=layout.names).cast(layout)
+        with _little_memory(connection, len(layout)):
+            rows = _driver(connection).sql(as_text(query, connection))
+            for batch in rows.to_arrow_reader(ROWS_PER_READ):
+                yield pa.table(batch.columns, names=layout.names).cast(layout)
+
+
+def _driver(connection: sa.Connection) -> Any:
+    driver: Any = connection.connection.driver_connection
+    # A result of which SQLAlchemy took only the first row is still open.
+    driver.complete()
+    return driver
+
+
+def _insert(
+    connection: sa.Connection, table: sa.Table, rows: pa.Table | pa.RecordBatchReader
+) -> None:
+    _driver(connection).register("incoming", rows.__arrow_c_stream__())
+    incoming = sa.table("incoming", *map(sa.column, rows.schema.names))
+    connection.execute(table.insert().from_select(rows.schema.names, incoming.select()))
 
 
 @contextmanager
 def _little_memory(connection: sa.Connection, columns: int) -> Iterator[None]:
-    """DuckDB would otherwise keep all that it has written in its cache."""
-    ((threads, indexes, in_use),) = connection.exec_driver_sql(_MEMORY_FACTS).all()
+    """DuckDB would otherwise keep all that it has read or written in its cache."""
+    ((threads, indexes, is_sealed, in_use),) = connection.exec_driver_sql(_MEMORY_FACTS).all()
     # An index has to fit in memory.
-    if not indexes:
-        megabytes = threads * (80 + 2 * columns) + in_use // 10**6
-        connection.exec_driver_sql(f"SET memory_limit = '{megabytes}MB'")
+    if indexes or is_sealed:
+        yield
+        return
+    megabytes = threads * (80 + 2 * columns) + in_use // 10**6
+    connection.exec_driver_sql(f"SET memory_limit = '{megabytes}MB'")
     yield
     connection.exec_driver_sql("RESET memory_limit")
 

@@ -51,6 +51,7 @@ class SqlServer(Backend):
     """All but the login and the bulk copy, which are the driver's."""
 
     swap = SqlServerSwap
+    blocks_readers = True
     identity_test = (
         "COLUMN_DEFAULT IS NOT NULL OR COLUMNPROPERTY(OBJECT_ID(QUOTENAME(TABLE_SCHEMA) + '.' + "
         "QUOTENAME(TABLE_NAME)), COLUMN_NAME, 'IsIdentity') = 1"

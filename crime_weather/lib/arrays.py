@@ -1,0 +1,81 @@
+"""Look up, match and count in NumPy arrays that have a value for each of millions of rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+# NumPy's copies of a slice this small stay in the processor's cache.
+_SLICE = 2**16
+_MOST_SIEVE_BITS = 26
+
+
+def within(marked: np.ndarray, some: np.ndarray) -> np.ndarray:
+    """Mark those of the marked rows that `some` marks among them."""
+    result = np.zeros(len(marked), bool)
+    if some.any():
+        result[marked] = some
+    return result
+
+
+def look_up(values: np.ndarray, positions: np.ndarray, first: int = 0) -> np.ndarray:
+    """Return `values[positions - first]`."""
+    return np.concatenate([values[:0], *(values.take(p - first) for p in _in_slices(positions))])
+
+
+def count_each(values: np.ndarray) -> dict[int, int]:
+    """Count whole numbers that lie close together, in their order."""
+    if not len(values):
+        return {}
+    first = int(values.min())
+    counts = np.zeros(values.max() - first + 1, np.int64)
+    for some in _in_slices(values):
+        counts += np.bincount(some - first, minlength=len(counts))
+    return {first + at: int(counts[at]) for at in np.flatnonzero(counts).tolist()}
+
+
+def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Mark the whole numbers that are in `others`, whichever of the two is the large one."""
+    if len(others) > len(values):
+        others = others[_sifted(others, values)]
+    near = _sifted(values, others)
+    return within(near, pd.Index(values[near], copy=False).isin(others))
+
+
+def repeats_in(values: np.ndarray) -> np.ndarray:
+    """Return each value as often as it comes again. Sorting is far quicker than hashing."""
+    in_order = np.sort(values)
+    return in_order[1:][in_order[1:] == in_order[:-1]]
+
+
+def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Mark the values that are left when each of `others` has taken away one equal value."""
+    if not (len(values) and len(others)):
+        return np.ones(len(values), bool)
+    order, others = np.argsort(values), np.sort(others)
+    ordered = values[order]
+    repeat = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+    partner = np.searchsorted(others, ordered) + repeat
+    left = np.empty(len(values), bool)
+    left[order] = (partner >= len(others)) | (
+        others[np.minimum(partner, len(others) - 1)] != ordered
+    )
+    return left
+
+
+def _sifted(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Mark the values that end in the same bits as one of `others`, which rules out most."""
+    if not (len(values) and len(others)):
+        return np.zeros(len(values), bool)
+    sieve = np.zeros(2 ** min(_MOST_SIEVE_BITS, len(others).bit_length() + 6), bool)
+
+    def endings(numbers: np.ndarray) -> Iterator[np.ndarray]:
+        return (some.astype(np.intp) & (len(sieve) - 1) for some in _in_slices(numbers))
+
+    for some in endings(others):
+        sieve[some] = True
+    return np.concatenate([sieve.take(some) for some in endings(values)])
+
+
+def _in_slices(values: np.ndarray) -> Iterator[np.ndarray]:
+    return (values[start : start + _SLICE] for start in range(0, len(values), _SLICE))
