@@ -2,10 +2,15 @@
 
 from uuid import uuid4
 
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
+from hypothesis import given
+from hypothesis import strategies as st
 
+import crime_weather as cw
 from crime_weather.defs.merged.move import Move
+from crime_weather.lib.schema import Traits
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.connection import Database
 from crime_weather_tests.rows import crimes
@@ -50,6 +55,40 @@ def test_a_database_that_dies_in_mid_load_keeps_the_old_table(
     monkeypatch.setattr(Move, "_with_weather", dying_once)
     on_postgres.publish(crimes(50), batch_bytes=2000)
     assert (seen, len(on_postgres.merged())) == ([2], 50)
+
+
+_VALUES = {
+    cw.TEXT: st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")),
+    cw.BOOLEAN: st.booleans(),
+    cw.INTEGER: st.integers(-(2**31), 2**31 - 1),
+    cw.BIGINT: st.integers(-(2**63), 2**63 - 1),
+    cw.DOUBLE: st.floats(allow_nan=False),
+    cw.DECIMAL: st.decimals("-99999999.99", "99999999.99", places=2),
+    pa.decimal128(28, 9): st.decimals(-(10**18), 10**18, places=9),
+    cw.DATE: st.dates(),
+    cw.TIME: st.times(),
+    cw.TIMESTAMP: st.datetimes(),
+}
+
+
+@given(st.lists(st.tuples(*(st.none() | each for each in _VALUES.values())), min_size=1))
+def test_any_value_arrives_as_it_was_sent(postgres_server, rows):
+    backend = Database(Settings(database_url=postgres_server.url)).backend
+    columns = [pa.array([row[at] for row in rows], type) for at, type in enumerate(_VALUES)]
+    sent = pa.table([*columns, columns[0].dictionary_encode()], names=list("abcdefghijk"))
+    types = [backend.sql_type(Traits(type)) for type in (*_VALUES, cw.TEXT)]
+    table = sa.Table("sent", sa.MetaData(), *map(sa.Column, sent.column_names, types))
+    with backend.connect() as connection:
+        staged = backend.stage(connection, table, iter([sent[:1], sent[1:]]), len(sent))
+        assert connection.execute(staged.select()).all() == [(*row, row[0]) for row in rows]
+
+
+def test_a_column_that_was_retyped_by_hand_takes_the_same_values(on_postgres):
+    on_postgres.publish(crimes(1))
+    # As wide as an integer, so the server would not notice that its bytes mean something else.
+    on_postgres.sql(f'ALTER TABLE {MERGED} ALTER "Year" TYPE real')
+    on_postgres.publish(crimes(3))
+    assert [row["Year"] for row in on_postgres.merged()] == [2022] * 3
 
 
 def test_a_run_from_another_machine_waits_for_the_lock(on_postgres):

@@ -23,6 +23,8 @@ def find_binaries():
 class PostgresServer:
     def __init__(self):
         self.port, self._folder = free_port(), Path(tempfile.mkdtemp())
+        self._address = f"admin:{PASSWORD}@127.0.0.1:{self.port}"
+        self.url = f"postgresql://{self._address}/postgres"
         # PostgreSQL refuses to run as root.
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
         (self._folder / "password").write_text(PASSWORD)
@@ -49,10 +51,9 @@ class PostgresServer:
 
     def new_database(self):
         name = f"test_{uuid4().hex}"
-        server = f"admin:{PASSWORD}@127.0.0.1:{self.port}"
-        with psycopg.connect(f"postgresql://{server}/postgres", autocommit=True) as connection:
+        with psycopg.connect(self.url, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return f"postgresql+psycopg://{server}/{name}"
+        return f"postgresql+psycopg://{self._address}/{name}"
 
     def _run(self, program, *arguments):
         command = [find_binaries() / program, *arguments, "-D", "data"]

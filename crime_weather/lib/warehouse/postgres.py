@@ -2,8 +2,9 @@
 
 import os
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import psycopg
@@ -13,6 +14,7 @@ import sqlalchemy as sa
 from psycopg import sql
 
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.backend import (
     LOCK_NAME,
@@ -21,9 +23,11 @@ from crime_weather.lib.warehouse.backend import (
     as_text,
     is_this_machine,
 )
+from crime_weather.lib.warehouse.catalog import live_columns
+from crime_weather.lib.warehouse.postgres_binary import HEADER, TRAILER, encode_rows
 from crime_weather.lib.warehouse.postgres_swap import PostgresSwap
 
-ROWS_PER_WRITE, ROWS_PER_READ = 10_000, 200_000
+ROWS_PER_WRITE, ROWS_PER_READ = 50_000, 200_000
 # Connection faults, lost races, too many connections, a lock not granted, and shutdowns.
 _PASSING_STATES = ("08", "40", "53300", "55P03", "57P")
 # libpq gives no SQLSTATE for a failed login.
@@ -77,19 +81,33 @@ class Postgres(Backend):
                 names.execute(f"CREATE INDEX ON {names.name} ({names.quote(column)})")
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
-        names = table.c.keys()
-        statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(
+        names, types = table.c.keys(), _declared_types(connection, table)
+        statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(
             sql.Identifier(*filter(None, [table.schema, table.name])),
             sql.SQL(", ").join(map(sql.Identifier, names)),
         )
+        tasks = (
+            partial(encode_rows, batch.select(names).slice(start, ROWS_PER_WRITE), types)
+            for batch in batches
+            for start in range(0, len(batch), ROWS_PER_WRITE)
+        )
         with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[attr-defined]
-            for batch in batches:
-                for rows in batch.select(names).to_batches(ROWS_PER_WRITE):
-                    text = pa.BufferOutputStream()
-                    pyarrow.csv.write_csv(
-                        rows, text, pyarrow.csv.WriteOptions(include_header=False)
-                    )
-                    copy.write(memoryview(text.getvalue()))
+            for content in chain([HEADER], on_all_cores(tasks), [TRAILER]):
+                copy.write(content)
+
+    def prepare(
+        self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
+    ) -> Callable[[], object]:
+        def load() -> None:
+            live = live_columns(connection, str(table.schema), table.name)
+            if [live[column.name].type for column in table.c] == _declared_types(connection, table):
+                self.load(connection, table, batches)
+            else:
+                # A column has been retyped by hand, so the server has to convert its values.
+                staging = self.stage(connection, table, batches, rows)
+                connection.execute(table.insert().from_select(table.c.keys(), staging.select()))
+
+        return load
 
     def fetch_blobs(self, connection: sa.Connection, query: sa.Select[Any]) -> Sequence[Any]:
         with connection.connection.cursor(binary=True) as cursor:  # type: ignore[attr-defined]
@@ -125,6 +143,11 @@ class Postgres(Backend):
         return (
             TransientError(text) if isinstance(error, psycopg.OperationalError) else DataError(text)
         )
+
+
+def _declared_types(connection: sa.Connection, table: sa.Table) -> list[str]:
+    """Return the columns' types as the catalog names them, without a precision."""
+    return [c.type.compile(connection.dialect).lower().partition("(")[0] for c in table.columns]
 
 
 def _parse_copy(text: bytes, layout: pa.Schema) -> pa.Table:
