@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from collections import Counter
 from contextlib import contextmanager
 
 import pytest
@@ -242,6 +243,20 @@ def test_a_users_table_in_another_case_and_with_long_text_is_adopted(project, st
 def staging_tables(project):
     names = project.sql("SELECT TABLE_NAME AS name FROM INFORMATION_SCHEMA.TABLES")
     return [row["name"] for row in names if "incoming" in row["name"]]
+
+
+def test_microsofts_driver_sends_in_several_calls_and_one_fault_undoes_all(
+    project, microsoft_stub, monkeypatch
+):
+    monkeypatch.setattr(sql_server_microsoft, "ROWS_PER_CALL", 10)
+    project.publish(crimes(40), batch_bytes=2500)
+    calls = Counter(re.findall(r"(?i)INSERT BULK (\S+)", "\n".join(microsoft_stub.requests)))
+    assert max(calls.values()) > 2
+    assert [row["ID"] for row in project.merged()] == list(range(1, 41))
+
+    microsoft_stub.inject(r"(?i)INSERT BULK .*Weather_Description", 229)
+    assert "An injected fault" in project.stops(crimes(80), batch_bytes=2500)
+    assert len(project.merged()) == 40
 
 
 def test_staging_tables_are_dropped_after_a_load_and_swept_after_a_kill(project, microsoft_stub):

@@ -10,10 +10,11 @@ import pyarrow as pa
 T = TypeVar("T")
 
 
-def on_all_cores(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+def on_all_cores(tasks: Iterable[Callable[[], T]], most: int | None = None) -> Iterator[T]:
     """Yield the results in order. Arrow releases the GIL, so threads are enough."""
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for future in ahead(map(pool.submit, tasks), pa.cpu_count()):
+    threads = min(pa.cpu_count(), most or pa.cpu_count())
+    with ThreadPoolExecutor(threads) as pool:
+        for future in ahead(map(pool.submit, tasks), threads):
             yield future.result()
 
 

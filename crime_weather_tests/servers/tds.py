@@ -34,7 +34,7 @@ class Channel:
 
     def __init__(self, connection):
         self._socket, self._tls = connection, None
-        self._file = connection.makefile("rb")
+        self._file = connection.makefile("rb", 2**18)
 
     def receive(self):
         pieces = []

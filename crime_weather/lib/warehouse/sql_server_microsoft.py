@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import mssql_python
@@ -18,6 +18,7 @@ from azure.identity import DefaultAzureCredential
 from sqlalchemy.schema import CreateTable, DropTable
 
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.warehouse.sql_server import LOGIN_SECONDS, STATEMENT_SECONDS, SqlServer
 from crime_weather.lib.warehouse.sql_server_errors import (
     NETWORK_REMEDY,
@@ -26,7 +27,9 @@ from crime_weather.lib.warehouse.sql_server_errors import (
 )
 
 # Each call logs in anew, with a fresh token, so it should be neither short nor very long.
-ROWS_PER_CALL = 200_000
+ROWS_PER_CALL = 100_000
+# The driver spells the rows of a call on one core.
+MOST_CALLS_AT_ONCE = 4
 _STAGING_NAME = re.compile(r"(?i)Pipeline_incoming_[0-9a-f]{32}")
 _STAGING_TABLES = sa.text(
     "SELECT TABLE_SCHEMA, TABLE_NAME FROM INFORMATION_SCHEMA.TABLES "
@@ -126,10 +129,16 @@ class MssqlPython(SqlServer):
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]
     ) -> None:
         name = connection.dialect.identifier_preparer.format_table(table)
-        for rows in _gathered(batches):
+        calls = (partial(self._send, name, rows) for rows in _gathered(batches))
+        list(on_all_cores(calls, MOST_CALLS_AT_ONCE))
+
+    def _send(self, table: str, batches: list[pa.Table]) -> None:
+        """Copy rows into a heap, whose lock several such copies can hold together."""
+        rows = _joined(batches)
+        # The driver lets no two threads share a connection.
+        with self.connect() as own, _driver(own).cursor() as cursor:
             try:
-                with _driver(connection).cursor() as cursor:
-                    cursor.bulkcopy_arrow(name, rows, timeout=STATEMENT_SECONDS, table_lock=True)
+                cursor.bulkcopy_arrow(table, rows, timeout=STATEMENT_SECONDS, table_lock=True)
             except (OSError, RuntimeError, ValueError) as error:
                 # Its faults come as built-in errors, with nothing but their text to go by.
                 lasts = isinstance(error, ValueError) or "Sql Error" in str(error)
@@ -158,15 +167,15 @@ def _staging_tables(connection: sa.Connection) -> list[sa.Table]:
     ]
 
 
-def _gathered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+def _gathered(batches: Iterator[pa.Table]) -> Iterator[list[pa.Table]]:
     waiting: list[pa.Table] = []
     for batch in batches:
         waiting.append(batch)
         if sum(map(len, waiting)) >= ROWS_PER_CALL:
-            yield _joined(waiting)
+            yield waiting
             waiting = []
     if any(map(len, waiting)):
-        yield _joined(waiting)
+        yield waiting
 
 
 def _joined(batches: list[pa.Table]) -> pa.Table:
