@@ -43,6 +43,10 @@ class MergedChange(Change):
         """Store the blobs of the new state, and return the index that names them."""
 
     @cached_property
+    def index(self) -> Index:
+        return self.next_index()
+
+    @cached_property
     def counts(self) -> Mapping[str, int]:  # type: ignore[override]
         move = self.move
         return {
@@ -65,14 +69,15 @@ class MergedChange(Change):
         for write in self._writes:
             write.prepare()
         move.prepare(self.settings.history_days, self.can_be_undone)
-        # Elsewhere it waits for the rows, whose memory it can then use.
-        self._ready = self.next_index() if self.transaction.backend.blocks_readers else None
+        # Where nobody waits meanwhile, the ledger comes after the rows, and reuses their memory.
+        if self.transaction.backend.blocks_readers:
+            _ = self.index
 
     def apply(self) -> None:
         for write in self._writes:
             write.apply()
         self.move.apply()
-        self.ledger.save(self._ready or self.next_index())
+        self.ledger.save(self.index)
         table: Any = self.transaction.fingerprints.table
         row = {"table_name": self.name, "day": None, "fingerprint": self._fingerprint()}
         self.transaction.connection.execute(table.delete().where(table.c.table_name == self.name))

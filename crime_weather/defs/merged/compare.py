@@ -1,9 +1,9 @@
 """Hold another table against the merged one by `ID`, and count the differences by cause."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +19,9 @@ from crime_weather.defs.merged.ledger import REJECTED_ROW, Ledger
 from crime_weather.defs.merged.schema import MERGED
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_array, to_mask
+from crime_weather.lib.parallel import on_all_cores
 from crime_weather.lib.schema import BIGINT, KEY, TEXT
+from crime_weather.lib.slicing import Slices
 from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.catalog import count_rows, find_table, split_name
 from crime_weather.lib.warehouse.tables import LiveTable, sql_table
@@ -28,6 +30,10 @@ WHOLE_ROWS, EXAMPLES = "(whole rows)", 3
 ONLY_THERE, ONLY_HERE = "only there", "only here"
 # Both tables are cut by ID into slices of about this many rows, which are compared one by one.
 SLICE_ROWS = 200_000
+_ALIKE = "alike"
+
+# A column, a cause, and the IDs of the rows that differ so.
+Finding = tuple[str, str, pa.Array]
 
 
 @dataclass
@@ -64,33 +70,38 @@ class Comparison:
         ids = pc.replace_substring_regex(starts, r'(?s)^"?(\d*).*', r"\1")
         self._rejected = typed("ID", ids).drop_null()
         self._names = list(other.names)
-        slices = 1 + max(self.our_rows, self.their_rows) // SLICE_ROWS
+        count = 1 + max(self.our_rows, self.their_rows) // SLICE_ROWS
         with TemporaryDirectory(dir=folder) as scratch:
-            text = (
-                rows.append_column(KEY, typed("ID", rows["ID"])) for rows in other.text(self._names)
-            )
+            text = (partial(_with_key, rows) for rows in other.text(self._names))
             layout = pa.schema({**dict.fromkeys(self._names, TEXT), KEY: BIGINT})
-            theirs = _sliced(text, layout, KEY, slices, Path(scratch, "theirs"))
+            theirs = Slices(text, layout, KEY, count, Path(scratch))
             lacking = {column.name for column in live.lacking}
             query = sa.select(*(sa.null() if c.name in lacking else c for c in live.table.c))
             batches = backend.read_batches(connection, query, LAYOUT)
-            ours = _sliced(batches, LAYOUT, "ID", slices, Path(scratch, "ours"))
-            for pair in zip(theirs, ours, strict=True):
-                self._compare(*pair)
+            ours = Slices(
+                (rows.combine_chunks for rows in batches), LAYOUT, "ID", count, Path(scratch)
+            )
+
+            def compare(number: int) -> list[Finding]:
+                return list(self._compare(theirs.read(number), ours.read(number)))
+
+            for findings in on_all_cores(partial(compare, number) for number in range(count)):
+                for finding in findings:
+                    self._note(*finding)
 
     @property
     def unexplained(self) -> int:
         found = (d.rows for (_, why), d in self.differences.items() if why not in causes.DOCUMENTED)
         return sum(found) + len(self.columns_only_there)
 
-    def _compare(self, theirs: pa.Table, ours: pa.Table) -> None:
+    def _compare(self, theirs: pa.Table, ours: pa.Table) -> Iterator[Finding]:
         ids, own_ids = to_array(theirs[KEY]), to_array(ours["ID"])
         positions = pc.index_in(ids, own_ids, skip_nulls=True)
         lone = to_mask(positions.is_null())
         rejected = to_mask(pc.or_(pc.is_in(ids, self._rejected), ids.is_null()))
-        self._note(WHOLE_ROWS, causes.REJECTED, ids, lone & rejected)
-        self._note(WHOLE_ROWS, ONLY_THERE, ids, lone & ~rejected)
-        self._note(WHOLE_ROWS, ONLY_HERE, own_ids, ~to_mask(pc.is_in(own_ids, ids.drop_null())))
+        yield WHOLE_ROWS, causes.REJECTED, ids.filter(lone & rejected)
+        yield WHOLE_ROWS, ONLY_THERE, ids.filter(lone & ~rejected)
+        yield WHOLE_ROWS, ONLY_HERE, own_ids.filter(~to_mask(pc.is_in(own_ids, ids.drop_null())))
         if lone.all():
             return
         ids, theirs, ours = (
@@ -114,17 +125,23 @@ class Comparison:
         order = np.lexsort((faults, -updated))
         repeated = np.empty(len(ids), bool)
         repeated[order] = pd.Index(ids.to_numpy()[order]).duplicated()
-        self._note(WHOLE_ROWS, causes.REPEATED, ids, repeated)
+        yield WHOLE_ROWS, causes.REPEATED, ids.filter(repeated)
         for (name, cause), marked in found.items():
-            self._note(name, cause, ids, marked & ~repeated)
-        self.rows_alike += int((~repeated & (faults == 0)).sum())
+            yield name, cause, ids.filter(marked & ~repeated)
+        yield WHOLE_ROWS, _ALIKE, ids.filter(~repeated & (faults == 0))
 
-    def _note(self, column: str, cause: str, ids: pa.Array, marked: np.ndarray) -> None:
-        if marked.any():
+    def _note(self, column: str, cause: str, ids: pa.Array) -> None:
+        if cause == _ALIKE:
+            self.rows_alike += len(ids)
+        elif len(ids):
             difference = self.differences[column, cause]
-            difference.rows += int(marked.sum())
-            lowest = np.unique(ids.filter(marked).drop_null())[:EXAMPLES].tolist()
+            difference.rows += len(ids)
+            lowest = np.unique(ids.drop_null())[:EXAMPLES].tolist()
             difference.examples = sorted(difference.examples + lowest)[:EXAMPLES]
+
+
+def _with_key(text: pa.Table) -> pa.Table:
+    return text.append_column(KEY, typed("ID", text["ID"]))
 
 
 def _find(connection: sa.Connection, backend: Backend, name: str, ours: LiveTable) -> ForeignTable:
@@ -141,18 +158,3 @@ def _find(connection: sa.Connection, backend: Backend, name: str, ours: LiveTabl
     if "ID" not in other.names:
         raise DataError(f"{name} has no column ID to compare by.")
     return other
-
-
-def _sliced(
-    batches: Iterable[pa.Table], layout: pa.Schema, key: str, count: int, stem: Path
-) -> Iterator[pa.Table]:
-    """Write all the rows to disk now, and return their slices, to be read when asked for."""
-    paths = [stem.with_suffix(f".{number}") for number in range(count)]
-    options = pa.ipc.IpcWriteOptions(compression="lz4")
-    with ExitStack() as stack:
-        files = [stack.enter_context(pa.ipc.new_stream(p, layout, options=options)) for p in paths]
-        for rows in batches:
-            numbers = rows[key].fill_null(0).to_numpy() % count
-            for number, file in enumerate(files):
-                file.write_table(rows.filter(numbers == number))
-    return (pa.ipc.open_stream(path.read_bytes()).read_all() for path in paths)

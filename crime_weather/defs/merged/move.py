@@ -20,7 +20,7 @@ from crime_weather.defs.crime.schema import CRIME
 from crime_weather.defs.merged.days import as_date, day_number, day_numbers, on_days, rows_by_day
 from crime_weather.defs.merged.entries import KEY_COLUMNS, Entries, Side, keys_of
 from crime_weather.defs.merged.matching import differences, locate, tokens_of
-from crime_weather.defs.merged.schema import CHANGES, JOINED, MERGED, TOKEN, WEATHER_COLUMNS
+from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
 from crime_weather.defs.merged.stored import Step, StoredCrimes
 from crime_weather.defs.merged.transforms import join_weather
 from crime_weather.lib.arrays import is_among, surplus, within
@@ -239,12 +239,10 @@ class Move:
         self, readers: Sequence[Callable[[], pa.Table]], count: int
     ) -> Iterator[pa.Table]:
         weather = to_frame(self.after.weather)
-        schema = MERGED if (self.inserted & ~self.is_read).any() else JOINED
 
         def merged(read: Callable[[], pa.Table]) -> pa.Table:
             rows = join_weather(to_frame(read()), weather)
-            validated(rows[list(schema.columns)], schema)
-            return to_table(rows)
+            return to_table(validated(rows, MERGED))
 
         progress = Progress(f"Writing {self.stored.merged.table.fullname}", count)
         for rows in on_all_cores(partial(merged, read) for read in readers):

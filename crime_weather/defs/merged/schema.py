@@ -31,8 +31,6 @@ MERGED = table(
     issues_table="CrimeWeatherIssues",
     indexes=("Date", "ID"),
 )
-# What is left to validate of a crime that has passed its own schema.
-JOINED = MERGED.select_columns(["Date", *WEATHER_COLUMNS.values()])
 MERGED_ISSUES = issues_table("CrimeWeatherIssues")
 
 CHANGES = table(
