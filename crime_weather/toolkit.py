@@ -12,7 +12,7 @@ from crime_weather.lib.cleaning.values import (
     per_distinct,
     unless_blank,
 )
-from crime_weather.lib.frames import to_array, to_frame, to_mask, to_series, to_table
+from crime_weather.lib.frames import decoded, to_array, to_frame, to_mask, to_series, to_table
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parts import Part, stage_rows, write_part
 from crime_weather.lib.progress import log
@@ -48,7 +48,7 @@ __all__ = [
     "FILTERED", "HASH", "INTERNAL", "ISSUES", "NULLED", "ORIGIN", "PARSERS", "REJECTED", "ROW",
     "SOURCE", "SUPERSEDED", "UNMATCHED", "Backend", "Change", "Database", "LiveTable", "Part",
     "Spilling", "Traits", "Transaction", "all_entries", "arrow_schema", "count_rows", "counted",
-    "counted_entries", "entries", "excerpt", "extra_column", "find_column", "find_table",
+    "counted_entries", "decoded", "entries", "excerpt", "extra_column", "find_column", "find_table",
     "is_blank", "live_columns", "log", "parse_bigint", "parse_code", "parse_key", "parse_moments",
     "per_distinct", "row_hashes", "some_of", "split_name", "sql_table", "stage_rows",
     "table_traits", "to_array", "to_frame", "to_mask", "to_series", "to_table", "unless_blank",

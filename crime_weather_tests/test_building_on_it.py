@@ -11,9 +11,11 @@ import dagster as dg
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pandera.pandas import Check
 
 import crime_weather as cw
 from crime_weather import api, toolkit
+from crime_weather.defs.crime.assets import CRIME_SOURCE
 from crime_weather_tests.project import ALL_ASSETS, ALL_DEFINITIONS, MERGED, REPOSITORY
 from crime_weather_tests.rows import crime, crimes
 
@@ -21,7 +23,10 @@ PACKAGE = REPOSITORY / "crime_weather"
 PAGE = (REPOSITORY / "docs" / "build-on-it.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"(?s)```python\n# (\S+)\n(.*?)```", PAGE))
 BILLS = (
-    "Day;Bill;Tip\n" + "1 May 2024;20,5;3\n" * 30 + "2 May 2024;9;0\n" * 90 + "3 May 2024;5;50\n"
+    "Day;Bill;Tip\n"
+    + "1 May 2024;20,5;3\n" * 30
+    + "2 May 2024;9;0\n2 May 2024;9;\n" * 45
+    + "3 May 2024;5;50\n"
 )
 
 
@@ -171,3 +176,25 @@ def test_lib_knows_no_flow():
         assert all(name.startswith("crime_weather.lib") for name in ours), path
         text = re.sub(r"(?i)crime[-_]weather", "", path.read_text("utf-8"))
         assert re.findall(subjects, text) == [], path
+
+
+def test_a_categorical_column_follows_the_same_rules_as_any_text(project):
+    def outcome(**traits):
+        short = Check.str_length(0, 3, name="long")
+        columns = {
+            "kind": cw.column(cw.TEXT, "A kind.", short, **traits),
+            "code": cw.column(cw.TEXT, "A code.", required=True, **traits),
+            "lacking": cw.column(cw.TEXT, "Not in the file.", **traits),
+        }
+        differ = Check(
+            lambda rows: rows["kind"].fillna("").str.upper() != rows["code"], name="alike"
+        )
+        with project.sources(crime_source=path) as sources:
+            rows = sources.read(CRIME_SOURCE, cw.table("Kinds", "Kinds.", columns, differ)).clean()
+            return rows.to_arrow().to_pylist(), rows.issues().to_pylist(), rows.version
+
+    path = project.write("kinds.csv", "kind,code\n a,1\na ,2\nNULL,3\nlong,4\nb,\nc,C\n,5\n")
+    rows, issues, version = outcome(categorical=True)
+    assert [row["kind"] for row in rows] == ["a", "a", None, None, None]
+    assert sorted(issue["rule"] for issue in issues) == ["alike", "blank", "long"]
+    assert (rows, issues, version) == outcome()

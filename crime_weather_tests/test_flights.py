@@ -47,6 +47,13 @@ def test_a_left_join_that_keeps_every_column(any_database):
     assert any_database.run("full_wait_times").rows_written == 0
 
 
+def test_a_file_of_short_lines_is_cut_by_its_lines(project, monkeypatch):
+    monkeypatch.setattr("crime_weather.lib.readers.delimited.BATCH_LINES", 100)
+    project.write("waits.csv", WAITS + "7,1,E\n" * 996)
+    sizes = [part.rows for part in project.run("full_wait_times").dataset.parts]
+    assert (sum(sizes), max(sizes) <= 110) == (1000, True)
+
+
 def test_the_batches_make_no_difference(project):
     def outcome(**settings):
         project.run("full_wait_times", **settings)

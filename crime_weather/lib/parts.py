@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from crime_weather.lib.errors import TransientError
-from crime_weather.lib.frames import decoded, to_table
+from crime_weather.lib.frames import decoded, to_frame, to_table
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.schema import HASH, ROW, SOURCE, Schema
 from crime_weather.lib.validation import validated
@@ -97,7 +97,9 @@ def stage_rows(folder: Path, rows: pd.DataFrame, schema: Schema) -> list[Part]:
     """Validate a frame, hash each row's values and stage it. No rows make no part."""
     if rows.empty:
         return []
-    table = to_table(validated(rows, schema)).combine_chunks()
+    table = to_table(rows).combine_chunks()
+    # Rules across columns are written for plain text.
+    validated(to_frame(decoded(table)) if schema.checks or schema.unique else rows, schema)
     hashes = row_hashes(table.select(list(schema.columns)))
     return [write_part(folder, table.append_column(HASH, hashes), schema.name)]
 

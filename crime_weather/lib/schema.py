@@ -82,6 +82,10 @@ class Traits:
     # Text whose values repeat. It is cleaned and staged as a dictionary of the distinct ones.
     categorical: bool = False
 
+    def __post_init__(self) -> None:
+        if self.categorical and self.type != TEXT:
+            raise TypeError("Only a column of TEXT can be categorical.")
+
 
 @dataclass(frozen=True)
 class TableTraits:

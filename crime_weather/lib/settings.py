@@ -79,7 +79,7 @@ class Settings(BaseModel):
         5, "The first wait after a passing fault. Later waits are multiples of it.", ge=0
     )
     batch_bytes: int = setting(
-        32 * 2**20, "How much text each core works on at a time.", gt=0, le=2**30
+        32 * 2**20, "The most text that each core works on at a time.", gt=0, le=2**30
     )
     dask_address: str | None = setting(
         None, "A Dask scheduler that runs the batches in place of this machine's cores."

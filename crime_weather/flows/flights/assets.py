@@ -7,6 +7,7 @@ import pyarrow as pa
 from pydantic import FilePath
 
 import crime_weather as cw
+from crime_weather.flows.flights.key_index import KeyIndex
 from crime_weather.flows.flights.lossless import as_type, lossless_type
 from crime_weather.flows.flights.mapping import Mapping
 from crime_weather.flows.flights.schema import (
@@ -82,13 +83,13 @@ def _join(waits: cw.Dataset, flights: cw.Dataset, mapping: Mapping) -> tuple[cw.
     types = {new: lossless_type(_text(*origins[old])) for new, old in names.items()}
     schema = joined_table(*mapping.target, {name: extra_column(types[name]) for name in names})
 
-    matches = match_flights(waits.batches([KEY, *ORIGIN]), flights.to_pandas(origin=True))
+    keys = KeyIndex(to_array(flights.to_arrow([KEY])[KEY]))
+    matches = match_flights(waits.batches([KEY, *ORIGIN]), flights.to_pandas(origin=True), keys)
     lookup = {
         new: pa.concat_arrays([as_type(text, types[new]) for text in _text(*origins[old])])
         for new, old in names.items()
         if old in renamed.values()
     }
-    keys = to_array(flights.to_arrow([KEY])[KEY])
     waits = waits.with_parts(waits.schema, waits.parts, waits.stage_issues(matches.waits_alone))
     joined = waits.map_batches(
         join_flights, schema, keys=keys, flights=lookup, names=names, layout=schema

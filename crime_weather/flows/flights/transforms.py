@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crime_weather import Cleaned, Cleaner, DataError, Schema
+from crime_weather.flows.flights.key_index import KeyIndex
 from crime_weather.flows.flights.lossless import as_type
 from crime_weather.flows.flights.schema import KEY
 from crime_weather.toolkit import (
@@ -43,14 +43,14 @@ class Matches:
     issues: pd.DataFrame
 
 
-def match_flights(waits: Iterable[pa.Table], flights: pd.DataFrame) -> Matches:
+def match_flights(waits: Iterable[pa.Table], flights: pd.DataFrame, keys: KeyIndex) -> Matches:
     """Many to one, and a null key matches nothing."""
-    repeated = flights[flights[KEY].notna() & flights[KEY].duplicated(keep=False)]
+    repeated = flights[keys.is_repeated]
     copies = repeated[repeated.drop(columns=ORIGIN).duplicated()]
     _check_no_differing(repeated.drop(copies.index))
-    keys, is_used, no_flight = to_array(flights[KEY]), np.zeros(len(flights), bool), []
+    is_used, no_flight = np.zeros(len(flights), bool), []
     for batch in waits:
-        positions = pc.index_in(batch[KEY], keys, skip_nulls=True)
+        positions = keys.positions(to_array(batch[KEY]))
         is_used[positions.drop_null().to_numpy()] = True
         alone = to_frame(batch.filter(positions.is_null()))
         no_flight.append(entries(alone, KEY, alone[KEY], "no_flight", NULLED))
@@ -77,13 +77,13 @@ def flight_columns(waits: Iterable[str], flights: Iterable[str]) -> dict[str, st
 
 def join_flights(
     waits: pd.DataFrame,
-    keys: pa.Array,
+    keys: KeyIndex,
     flights: dict[str, pa.Array],
     names: dict[str, str],
     layout: Schema,
 ) -> pd.DataFrame:
     """Left-join a batch. `flights` has their published columns, in the order of their `keys`."""
-    positions = pc.index_in(to_array(waits[KEY]), keys, skip_nulls=True)
+    positions = keys.positions(to_array(waits[KEY]))
     joined = {name: to_array(waits[name]) for name in ORIGIN}
     for field in arrow_schema(layout):
         if field.name in flights:

@@ -26,9 +26,11 @@ TRIP_FILES = r"(?i)trip.?data(?!.*trip.?fare)"
 FARE_FILES = r"(?i)trip.?fare(?!.*trip.?data)"
 
 KEY = {
-    "medallion": column(TEXT, "The taxi.", expected=True),
-    "hack_license": column(TEXT, "The driver.", expected=True, aliases=("hack_licence",)),
-    "vendor_id": column(TEXT, "The maker of the meter.", expected=True),
+    "medallion": column(TEXT, "The taxi.", expected=True, categorical=True),
+    "hack_license": column(
+        TEXT, "The driver.", expected=True, aliases=("hack_licence",), categorical=True
+    ),
+    "vendor_id": column(TEXT, "The maker of the meter.", expected=True, categorical=True),
     "pickup_datetime": column(
         TIMESTAMP, "When the trip began, in New York time.", expected=True, zone=NEW_YORK
     ),
@@ -42,7 +44,9 @@ TRIPS = table(
         "hack_license": KEY["hack_license"],
         "vendor_id": KEY["vendor_id"],
         "rate_code": column(INTEGER, "The tariff."),
-        "store_and_fwd_flag": column(TEXT, "Y if the record was held in the taxi for a while."),
+        "store_and_fwd_flag": column(
+            TEXT, "Y if the record was held in the taxi for a while.", categorical=True
+        ),
         "pickup_datetime": KEY["pickup_datetime"],
         "dropoff_datetime": column(TIMESTAMP, "When it ended, in New York time.", zone=NEW_YORK),
         "passenger_count": column(INTEGER, "The passengers.", expected=True),

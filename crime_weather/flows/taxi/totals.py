@@ -16,7 +16,16 @@ import pyarrow.compute as pc
 from crime_weather import BIGINT, INTEGER, DataError, Dataset
 from crime_weather.flows.taxi import pairing
 from crime_weather.flows.taxi.schema import KEY, VENDOR_TOTALS
-from crime_weather.toolkit import HASH, ORIGIN, Part, stage_rows, to_frame, to_table, write_part
+from crime_weather.toolkit import (
+    HASH,
+    ORIGIN,
+    Part,
+    decoded,
+    stage_rows,
+    to_frame,
+    to_table,
+    write_part,
+)
 
 # Trips and fares together. It bounds the memory that pairing takes, however many months there are.
 ROWS_AT_A_TIME = 1_500_000
@@ -79,7 +88,8 @@ def _all_keys(given: Dataset) -> list[Keys]:
 
 def _keys(part: Part, folder: Path) -> Keys:
     positions = pa.array(np.arange(part.rows, dtype=np.int32))
-    keys = pairing.by_day(part.read(list(KEY)).append_column("position", positions), ["position"])
+    rows = part.read(list(KEY), encoded=True).append_column("position", positions)
+    keys = pairing.by_day(rows, ["position"])
     days = pc.value_counts(keys["day"].cast(INTEGER).fill_null(_NO_DAY)).to_pylist()
     rows_by_day = {day["values"]: day["counts"] for day in days}
     return Keys(write_part(folder, keys.drop_columns("day")), rows_by_day)
@@ -126,8 +136,9 @@ def _odd_rows(stretches: list[Stretch], keys: pa.Table, odd: np.ndarray) -> pd.D
         span = slice(start, start := start + each.length)
         positions = keys["position"][span].filter(is_odd[span]).cast(BIGINT)
         if len(positions) or not rows:
-            taken = each.rows.read([*KEY, *ORIGIN, HASH]).take(positions)
-            rows.append(taken.append_column("position", pc.add(positions, each.first)))
+            taken = each.rows.read([*KEY, *ORIGIN, HASH], encoded=True).take(positions)
+            taken = taken.append_column("position", pc.add(positions, each.first))
+            rows.append(decoded(taken, but=ORIGIN))
     return to_frame(pairing.by_day(pa.concat_tables(rows), [*ORIGIN, HASH, "position"]))
 
 

@@ -36,7 +36,12 @@ def _writer(format: str, path: Path, layout: pa.Schema) -> pa.ipc.RecordBatchFil
     # Times and coordinates seldom repeat, so a dictionary of them is wasted work.
     repeating = [f.name for f in layout if f.type == TEXT or pa.types.is_integer(f.type)]
     return pyarrow.parquet.ParquetWriter(
-        path, layout, use_dictionary=repeating, dictionary_pagesize_limit=DICTIONARY_BYTES
+        path,
+        layout,
+        use_dictionary=repeating,
+        dictionary_pagesize_limit=DICTIONARY_BYTES,
+        # The least and greatest of unsorted text are slow to find, and let a reader skip nothing.
+        write_statistics=[field.name for field in layout if field.type != TEXT],
     )
 
 

@@ -18,6 +18,8 @@ from crime_weather.lib.readers.quoting import record_pattern
 from crime_weather.lib.readers.records import Block, TextTable
 
 SEPARATORS = ",;\t|"
+# Short lines take many times their size once they are rows, so a batch has about this many at most.
+BATCH_LINES = 250_000
 _BOM = "\ufeff".encode()
 _LINE_END = re.compile(rb"[\r\n]")
 _NOT_TABLES = {
@@ -40,7 +42,9 @@ def read_delimited(name: str, stream: BinaryIO, options: ReadOptions) -> TextTab
             f"{options.encoding_setting}=utf-8, and save the source's other files as CSV UTF-8."
         )
     layout, body_start = _find_layout(name, head, options)
-    blocks = _blocks(name, stream, head[body_start:], layout, options.batch_bytes)
+    line_bytes = len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
+    batch_bytes = min(options.batch_bytes, BATCH_LINES * max(1, line_bytes))
+    blocks = _blocks(name, stream, head[body_start:], layout, batch_bytes)
     return TextTable(name, layout.header, blocks)
 
 

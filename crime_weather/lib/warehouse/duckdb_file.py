@@ -84,7 +84,7 @@ class DuckDB(Backend):
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         sealed = {"enable_external_access": False, "lock_configuration": True}
-        return self._open(read_only=True, config=sealed)
+        return self._open(read_only=True, config=sealed if query else {})
 
     def _open(self, **options: object) -> sa.Connection:
         return Retrying(

@@ -1,0 +1,36 @@
+"""Finds keys in a long column. Arrow's `index_in` would hash all of it anew for each batch."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crime_weather.toolkit import row_hashes, to_mask
+
+
+class KeyIndex:
+    def __init__(self, keys: pa.Array) -> None:
+        hashes = _hashes(keys)
+        self._keys, self._order = keys, np.argsort(hashes, kind="stable")
+        self._hashes = hashes[self._order]
+
+    @property
+    def is_repeated(self) -> np.ndarray:
+        """Marks the rows whose key another row has too. A null is no key."""
+        same = np.pad(self._hashes[1:] == self._hashes[:-1], 1)
+        marks = np.empty(len(self._keys), bool)
+        marks[self._order] = same[1:] | same[:-1]
+        return marks & to_mask(self._keys.is_valid())
+
+    def positions(self, wanted: pa.Array) -> pa.Array:
+        """The first row that has each key, or null."""
+        if not len(self._keys):
+            return pa.nulls(len(wanted), pa.int64())
+        hashes, nearest = _hashes(wanted), np.empty(len(wanted), np.int64)
+        # The search is several times as fast for values that come in order.
+        order = np.argsort(hashes)
+        nearest[order] = self._order.take(self._hashes.searchsorted(hashes[order]), mode="clip")
+        return pc.if_else(pc.equal(self._keys.take(nearest), wanted), nearest, None)
+
+
+def _hashes(keys: pa.Array) -> np.ndarray:
+    return row_hashes(pa.table({"key": keys})).to_numpy()

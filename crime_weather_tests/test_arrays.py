@@ -1,0 +1,43 @@
+"""The quick look-ups give what the plain ones would."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crime_weather.flows.flights.key_index import KeyIndex
+from crime_weather.lib import arrays
+
+# Many of them end in the same bits, which is all that the sieve looks at.
+numbers = st.lists(st.builds(lambda a, b: a * 2**40 + b, st.integers(-2, 2), st.integers(-3, 3)))
+keys = st.lists(st.none() | st.text("ab", max_size=2))
+
+
+@given(numbers, numbers, st.sampled_from([np.int64, np.uint64]))
+def test_membership(values, others, kind):
+    found = arrays.is_among(*(np.array(each, np.int64).view(kind) for each in (values, others)))
+    assert found.tolist() == [value in others for value in values]
+
+
+@given(numbers, numbers)
+def test_repeats_and_surplus(values, others):
+    own, taken = np.array(values, np.int64), np.array(others, np.int64)
+    assert Counter(arrays.repeats_in(own).tolist()) == Counter(values) - Counter(set(values))
+    assert Counter(own[arrays.surplus(own, taken)].tolist()) == Counter(values) - Counter(others)
+
+
+def test_arrays_of_many_slices():
+    values = np.random.default_rng(1).integers(-500, 500, 200_000)
+    assert arrays.count_each(values) == Counter(values.tolist())
+    assert np.array_equal(arrays.is_among(values, values[:9]), np.isin(values, values[:9]))
+
+
+@given(keys, keys)
+def test_a_key_is_found_in_its_first_row_and_a_null_never(listed, wanted):
+    index = KeyIndex(pa.array(listed, pa.string()))
+    assert index.positions(pa.array(wanted, pa.string())).to_pylist() == [
+        listed.index(key) if key is not None and key in listed else None for key in wanted
+    ]
+    assert index.is_repeated.tolist() == [k is not None and listed.count(k) > 1 for k in listed]
