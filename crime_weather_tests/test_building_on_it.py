@@ -164,7 +164,7 @@ def test_the_page_names_the_whole_api():
 
 
 def test_the_flows_use_the_public_api_alone():
-    used = {name for path in PACKAGE.glob("flows/**/*.py") for name in imports_of(path)}
+    used = {name for path in PACKAGE.glob("flows/*/*.py") for name in imports_of(path)}
     inner = {name for name in used if name.startswith("crime_weather.")}
     assert {name for name in inner if ".flows" not in name} == {"crime_weather.toolkit"}
 

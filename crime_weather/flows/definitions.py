@@ -2,10 +2,13 @@
 
 import dagster as dg
 
-from crime_weather import build_definitions
-from crime_weather.flows import find_flows
+from crime_weather.lib.startup import frozen_imports
 
-defs = dg.Definitions.merge(
-    build_definitions(*find_flows(), main_job=False),
-    dg.Definitions(executor=dg.in_process_executor),
-)
+with frozen_imports():
+    from crime_weather import build_definitions
+    from crime_weather.flows import find_flows
+
+    defs = dg.Definitions.merge(
+        build_definitions(*find_flows(), main_job=False),
+        dg.Definitions(executor=dg.in_process_executor),
+    )

@@ -44,8 +44,11 @@ def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def repeats_in(values: np.ndarray) -> np.ndarray:
     """Return each value as often as it comes again. Sorting is far quicker than hashing."""
-    in_order = np.sort(values)
-    return in_order[1:][in_order[1:] == in_order[:-1]]
+    # IDs fit in half the memory, where they sort in half the time.
+    is_narrow = values.min(initial=0) >= 0 and values.max(initial=0) < 2**32
+    in_order = values.astype(np.uint32 if is_narrow else values.dtype)
+    in_order.sort()
+    return in_order[1:][in_order[1:] == in_order[:-1]].astype(values.dtype)
 
 
 def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:

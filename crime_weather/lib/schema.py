@@ -81,6 +81,8 @@ class Traits:
     verbatim: bool = False
     # Text whose values repeat. It is cleaned and staged as a dictionary of the distinct ones.
     categorical: bool = False
+    # DuckDB stores it as it is. Short text that never repeats is slow to compress, for little gain.
+    uncompressed: bool = False
 
     def __post_init__(self) -> None:
         if self.categorical and self.type != TEXT:

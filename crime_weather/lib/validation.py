@@ -1,6 +1,7 @@
 """Hold a frame to its schema."""
 
 from copy import copy
+from functools import cache
 from threading import Lock
 
 import pandas as pd
@@ -39,5 +40,10 @@ def _without_encoded(schema: Schema, rows: pd.DataFrame) -> Schema:
             if declared.checks or kind.value_type != traits(declared).type:
                 values = to_array(rows[name]).unique().dictionary_decode()
                 declared.validate(pd.DataFrame({name: to_series(values)}), inplace=True)
-            rest.columns[name] = Column(name=name, nullable=declared.nullable)
+            rest.columns[name] = _of_any_type(name, declared.nullable)
     return rest
+
+
+@cache
+def _of_any_type(name: str, nullable: bool) -> Column:
+    return Column(name=name, nullable=nullable)

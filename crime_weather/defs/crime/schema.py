@@ -37,6 +37,7 @@ CRIME = table(
             "The police record number. Not a key: a homicide has a row for each victim.",
             aliases=("CASE#",),
             length=50,
+            uncompressed=True,
         ),
         "Date": column(
             DATE,

@@ -60,7 +60,7 @@ class Entries:
         list(on_all_cores(partial(fill, *at) for at in zip(pieces, self.starts, strict=False)))
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return int(self.starts[-1])
 
     def in_first(self, pieces: int) -> np.ndarray:
         """Mark the entries of the first pieces."""

@@ -138,6 +138,8 @@ class Move:
         self._steps += self._list_changes(history_days)
 
     def apply(self) -> None:
+        # All rows have been found, and the database has a use for this memory.
+        del self.entries.ids, self.entries.days, self.entries.has_id
         tables = self.stored.merged, self.stored.held, self._changes
         for live in tables:
             live.bring_up_to_date(indexes=False)

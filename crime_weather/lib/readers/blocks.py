@@ -46,7 +46,7 @@ def parse_block(block: pa.Buffer, layout: Layout, ends_file: bool) -> pa.Table:
         raise BrokenRecord(layout.undecodable) from None
     unterminated = ends_file and block[-len(layout.end_mark) - 1] not in b"\r\n"
     block = quoting.without_backslash_escapes(block, layout.separator, layout.width)
-    if layout.padded and re.search(b'"', memoryview(block)):
+    if layout.padded and quoting.contains(block, '"'):
         block = quoting.without_spaces_before_quotes(block, layout.separator)
 
     cells, malformed = _split(block, layout)

@@ -25,12 +25,17 @@ def as_one_value(block: pa.Buffer) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, block])
 
 
+def contains(block: pa.Buffer, pattern: str) -> bool:
+    """Search a block. Arrow does so faster than `re`, and lets other threads run meanwhile."""
+    return pc.match_substring_regex(as_one_value(block), pattern)[0].as_py()
+
+
 def without_backslash_escapes(block: pa.Buffer, separator: str, width: int) -> pa.Buffer:
     """Double the quotes that Data Factory and Spark escape with a backslash.
 
     A standard value may end in a backslash, so a record that is sound as it stands is left alone.
     """
-    if not pc.match_substring_regex(as_one_value(block), r'\\"')[0].as_py():
+    if not contains(block, r'\\"'):
         return block
     text = block.to_pybytes()
     standard = record_pattern(separator, width)
@@ -53,7 +58,7 @@ def without_backslash_escapes(block: pa.Buffer, separator: str, width: int) -> p
 def without_spaces_before_quotes(block: pa.Buffer, separator: str) -> pa.Buffer:
     """Drop the spaces before a quote, which Arrow takes for one only right after the separator."""
     text, separator = as_one_value(block), re.escape(separator).replace("\\\t", "\t")
-    if pc.match_substring_regex(text, f'{separator} +"')[0].as_py():
+    if contains(block, f'{separator} +"'):
         quoted_field = rf'(^|[{separator}\r\n]) *("(?:[^"]|"")*")'
         text = pc.replace_substring_regex(text, quoted_field, r"\1\2")
     return text[0].as_buffer()

@@ -9,6 +9,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.schema import CreateColumn
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from crime_weather.lib.errors import DataError, TransientError
@@ -141,6 +143,13 @@ class DuckDB(Backend):
             rows = _driver(connection).sql(as_text(query, connection))
             for batch in rows.to_arrow_reader(ROWS_PER_READ):
                 yield pa.table(batch.columns, names=layout.names).cast(layout)
+
+
+@compiles(CreateColumn, "duckdb")
+def _column_definition(create: CreateColumn, compiler: Any, **options: Any) -> str:
+    is_plain = create.element.info.get("uncompressed")
+    definition = compiler.visit_create_column(create, **options)
+    return f"{definition} USING COMPRESSION uncompressed" if is_plain else definition
 
 
 def _driver(connection: sa.Connection) -> Any:

@@ -21,7 +21,13 @@ _SCHEMAS = sa.text("SELECT 1 FROM INFORMATION_SCHEMA.SCHEMATA WHERE SCHEMA_NAME 
 
 def sql_table(schema: Schema, backend: Backend) -> sa.Table:
     columns = (
-        sa.Column(name, backend.sql_type(traits(column)), nullable=column.nullable, quote=True)
+        sa.Column(
+            name,
+            backend.sql_type(traits(column)),
+            nullable=column.nullable,
+            quote=True,
+            info={"uncompressed": traits(column).uncompressed},
+        )
         for name, column in schema.columns.items()
     )
     declared = table_traits(schema)
