@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import discarding_stub, inputs
-from benchmarks.bench import LAB, Bench
+from benchmarks.bench import WHOLE_DATA_SET, Bench
 from benchmarks.contenders import merge
 from benchmarks.measuring import Measurement
 from benchmarks.race import Contender, Race
@@ -12,7 +12,7 @@ from crime_weather_tests.servers import sql_server_stub
 
 
 def sender(bench: Bench) -> Iterator[Race]:
-    given, home = inputs.real_or_generated(bench, LAB), bench.scratch
+    given, home = inputs.real_or_generated(bench, WHOLE_DATA_SET), bench.scratch
 
     def through(driver: str, options: str = "") -> Contender:
         def run(folder: Path) -> Measurement:

@@ -53,16 +53,13 @@ def repeats_in(values: np.ndarray) -> np.ndarray:
 
 def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Mark the values that are left when each of `others` has taken away one equal value."""
-    if not (len(values) and len(others)):
-        return np.ones(len(values), bool)
-    order, others = np.argsort(values), np.sort(others)
+    near, others = _sifted(values, others), np.sort(others)
+    order = np.flatnonzero(near)[np.argsort(values[near])]
     ordered = values[order]
     repeat = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
     partner = np.searchsorted(others, ordered) + repeat
-    left = np.empty(len(values), bool)
-    left[order] = (partner >= len(others)) | (
-        others[np.minimum(partner, len(others) - 1)] != ordered
-    )
+    left = np.ones(len(values), bool)
+    left[order] = (partner >= len(others)) | (others.take(partner, mode="clip") != ordered)
     return left
 
 

@@ -23,7 +23,7 @@ from crime_weather.defs.merged.matching import differences, locate, tokens_of
 from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
 from crime_weather.defs.merged.stored import Step, StoredCrimes
 from crime_weather.defs.merged.transforms import join_weather
-from crime_weather.lib.arrays import is_among, surplus, within
+from crime_weather.lib.arrays import count_each, is_among, surplus, within
 from crime_weather.lib.frames import dictionary_encoded, to_frame, to_table
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parallel import on_all_cores
@@ -85,7 +85,7 @@ class Move:
 
     def redo(self, first: date, last: date) -> None:
         """Have the rows of these days written anew, changed or not."""
-        days = np.unique(self.entries.days[self.was_published | self.published])
+        days = np.array([*count_each(self.entries.days[self.was_published | self.published])], int)
         days = days[(days >= day_number(first)) & (days <= day_number(last))]
         self._redo = np.union1d(self._redo, days)
 
