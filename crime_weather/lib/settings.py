@@ -56,7 +56,8 @@ class Settings(BaseModel):
     )
     day_first: bool | None = setting(
         None,
-        "For a file that leaves it open: 1 if 03/04 is the 3rd of April, 0 if the 4th of March.",
+        "For a file whose dates do not show their order: 1 if 03/04 is the 3rd of April, 0 if it "
+        "is the 4th of March.",
         "launchpad",
     )
     encoding: str = setting(
@@ -71,7 +72,9 @@ class Settings(BaseModel):
     alert_url: SecretStr | None = setting(
         None, "A Slack or Teams webhook that is told of failures and stale data."
     )
-    heartbeat_url: SecretStr | None = setting(None, "Called after each success of the main job.")
+    heartbeat_url: SecretStr | None = setting(
+        None, "Called after each successful load of the merged table."
+    )
     quiet_seconds: float = setting(
         45, "How long changed sources must stay still before a sensor starts a run.", ge=0
     )

@@ -10,7 +10,7 @@ from crime_weather.lib.sources.feeds.feed import FeedSettings, WebAddress
 
 class WeatherSettings(FeedSettings):
     temp_unit: Literal["C", "F"] | None = setting(
-        None, "For a weather file that leaves it open: `C` or `F`.", "launchpad"
+        None, "The unit, `C` or `F`, of a weather file that does not show its own.", "launchpad"
     )
     allow_any_place: bool = setting(
         False, "Accept weather that is from somewhere other than Chicago.", "launchpad"

@@ -17,7 +17,9 @@ USERS_SOURCE = cw.TableSource(
 
 
 class UsersSettings(cw.Settings):
-    users_query: str | None = cw.setting(None, "Or a query that gives a column `Age`.", "launchpad")
+    users_query: str | None = cw.setting(
+        None, "A query that gives a column `Age`, in place of the table.", "launchpad"
+    )
 
 
 @dg.asset(**cw.table_spec("average_age", AVERAGE_AGE, cw.READABLE_CHECK))

@@ -34,7 +34,7 @@ WAITS_SOURCE = cw.Source(
 FLIGHTS_SOURCE = cw.Source(
     "flight_info_source",
     "data/flight_info.csv",
-    "The flights: the same.",
+    "The flights: a file, folder, glob or `az://` path.",
     sample=cw.SAMPLE / "flight_info.csv",
 )
 CHECKS = cw.READABLE_CHECK, cw.PARTNERS_CHECK

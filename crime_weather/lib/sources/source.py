@@ -48,7 +48,7 @@ class Source:
         """Its settings, by name."""
         own = {self.name: setting(self.default, self.meaning, "launchpad")}
         if self.mapping_example:
-            mapping = f"Our names for the {self.subject} files' headers: `{self.mapping_example}`."
+            mapping = f"Which header holds which {self.subject} column: `{self.mapping_example}`."
             encoding = f"The encoding of the {self.subject} files, in place of `CW_ENCODING`."
             own[f"{self.subject}_columns"] = setting(None, mapping, "launchpad")
             own[f"{self.subject}_encoding"] = setting(None, encoding, "launchpad")
