@@ -1,14 +1,17 @@
-"""The quick look-ups give what the plain ones would."""
+"""The quick look-ups and hashes give what the plain ones would."""
 
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crime_weather.flows.flights.key_index import KeyIndex
+from crime_weather.flows.flights import key_index
 from crime_weather.lib import arrays
+from crime_weather.lib.frames import dictionary_encoded
+from crime_weather.lib.hashing import row_hashes
 
 # Many of them end in the same bits, which is all that the sieve looks at.
 numbers = st.lists(st.builds(lambda a, b: a * 2**40 + b, st.integers(-2, 2), st.integers(-3, 3)))
@@ -36,8 +39,27 @@ def test_arrays_of_many_slices():
 
 @given(keys, keys)
 def test_a_key_is_found_in_its_first_row_and_a_null_never(listed, wanted):
-    index = KeyIndex(pa.array(listed, pa.string()))
+    index = key_index.KeyIndex(pa.array(listed, pa.string()))
     assert index.positions(pa.array(wanted, pa.string())).to_pylist() == [
         listed.index(key) if key is not None and key in listed else None for key in wanted
     ]
     assert index.is_repeated.tolist() == [k is not None and listed.count(k) > 1 for k in listed]
+
+
+def test_keys_that_share_a_hash_are_told_apart(monkeypatch):
+    monkeypatch.setattr(key_index, "_hashes", lambda keys: np.zeros(len(keys), np.uint64))
+    index = key_index.KeyIndex(pa.array(["a", "b"]))
+    assert index.positions(pa.array(["b", "c", "a"])).to_pylist() == [1, None, 0]
+
+
+def test_texts_that_differ_in_every_eighth_byte_have_different_hashes():
+    texts = [f"2024050{a}-AA-000{b}-gate-0{c}" for a, b, c in product(range(10), repeat=3)]
+    assert len(row_hashes(pa.table({"text": texts})).unique()) == 1000
+
+
+@given(st.lists(st.tuples(st.none() | st.text(max_size=9), st.none() | st.text(max_size=1))))
+def test_a_hash_follows_the_values_and_not_their_encoding(rows):
+    plain = pa.table({n: pa.array([r[at] for r in rows], pa.string()) for at, n in enumerate("ab")})
+    hashes = row_hashes(plain)
+    assert len(hashes.unique()) == len(set(rows))
+    assert row_hashes(dictionary_encoded(plain, ["a"])[1:]).equals(hashes[1:])

@@ -15,7 +15,7 @@ class KeyIndex:
 
     @property
     def is_repeated(self) -> np.ndarray:
-        """Marks the rows whose key another row has too. A null is no key."""
+        """Marks the rows whose key's hash another row has too. A null is no key."""
         same = np.pad(self._hashes[1:] == self._hashes[:-1], 1)
         marks = np.empty(len(self._keys), bool)
         marks[self._order] = same[1:] | same[:-1]
@@ -25,11 +25,15 @@ class KeyIndex:
         """The first row that has each key, or null."""
         if not len(self._keys):
             return pa.nulls(len(wanted), pa.int64())
-        hashes, nearest = _hashes(wanted), np.empty(len(wanted), np.int64)
+        hashes, at = _hashes(wanted), np.empty(len(wanted), np.int64)
         # The search is several times as fast for values that come in order.
         order = np.argsort(hashes)
-        nearest[order] = self._order.take(self._hashes.searchsorted(hashes[order]), mode="clip")
-        return pc.if_else(pc.equal(self._keys.take(nearest), wanted), nearest, None)
+        at[order] = self._hashes.searchsorted(hashes[order]).clip(max=len(self._keys) - 1)
+        is_found = pc.equal(self._keys.take(self._order[at]), wanted)
+        # Two keys with one hash are very rare, and the slow way tells them apart.
+        if (to_mask(pc.invert(is_found)) & (self._hashes[at] == hashes)).any():
+            return pc.index_in(wanted, self._keys, skip_nulls=True)
+        return pc.if_else(is_found, self._order[at], None)
 
 
 def _hashes(keys: pa.Array) -> np.ndarray:
