@@ -13,8 +13,10 @@ from crime_weather.defs.merged.move import Move
 from crime_weather.lib.schema import Traits
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.connection import Database
+from crime_weather_tests.project import ALL_DEFINITIONS
 from crime_weather_tests.rows import crimes
 from crime_weather_tests.servers import postgres, wait_until
+from crime_weather_tests.test_customers import load, order
 
 MERGED = 'dbo."CrimeWeatherMerged"'
 
@@ -83,12 +85,17 @@ def test_any_value_arrives_as_it_was_sent(postgres_server, rows):
         assert connection.execute(staged.select()).all() == [(*row, row[0]) for row in rows]
 
 
-def test_a_column_that_was_retyped_by_hand_takes_the_same_values(on_postgres):
+def test_columns_that_were_retyped_by_hand_take_the_same_values(on_postgres):
     on_postgres.publish(crimes(1))
     # As wide as an integer, so the server would not notice that its bytes mean something else.
     on_postgres.sql(f'ALTER TABLE {MERGED} ALTER "Year" TYPE real')
+    on_postgres.sql(
+        f"CREATE TYPE \"Unit\" AS ENUM ('C', 'F'); ALTER TABLE {MERGED} "
+        'ALTER temp_unit TYPE "Unit" USING temp_unit::"Unit", ALTER "Updated On" TYPE timestamptz'
+    )
     on_postgres.publish(crimes(3))
-    assert [row["Year"] for row in on_postgres.merged()] == [2022] * 3
+    first, *others = ((r["Year"], r["temp_unit"], r["Updated On"]) for r in on_postgres.merged())
+    assert (first[:2], others) == ((2022, "C"), [first] * 2)
 
 
 def test_a_run_from_another_machine_waits_for_the_lock(on_postgres):
@@ -139,3 +146,12 @@ def test_a_wrong_password_stops_at_once_and_is_not_shown(on_postgres):
 def test_another_host_must_prove_who_it_is(address, mode):
     url: sa.URL = Database(Settings(database_url=f"postgresql://u:p@{address}")).backend.url
     assert url.query.get("sslmode") == mode
+
+
+def test_a_customers_table_may_keep_its_times_with_a_zone(on_postgres):
+    load(on_postgres, order(1, 1))
+    on_postgres.sql('ALTER TABLE dbo."DimCustomer" ALTER "ValidFrom" TYPE timestamptz')
+    load(on_postgres, order(2, 1, City="Southport"))
+    with on_postgres.environment():
+        rows = ALL_DEFINITIONS.load_asset_value("dim_customer", python_type=pa.Table)
+    assert sorted(rows["City"].to_pylist()) == ["Northtown", "Southport"]

@@ -164,10 +164,9 @@ def between(lowest: float, highest: float, rule: str | None = None) -> Check:
 
 
 def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.Series | bool:
-    numbers = pa.array(values)
-    inside = pc.and_(pc.greater_equal(numbers, lowest), pc.less_equal(numbers, highest))
-    # Nearly all batches pass whole, and then Pandera has no rows to look through.
-    if pc.all(inside, min_count=0).as_py():
+    # The extremes nearly always settle it, in a fraction of the time.
+    least, most = pc.min_max(pa.array(values)).as_py().values()
+    if least is None or lowest <= least <= most <= highest:
         return True
     return values.between(lowest, highest).fillna(True)
 

@@ -62,10 +62,10 @@ class Rules:
         """Apply the rules across columns, and return the rows that stay and the entries."""
         origin = {name: to_array(self._given[name]) for name in ORIGIN if name in self._given}
         table = pa.table({name: self.values[name] for name in self._schema.columns} | origin)
+        plain = decoded(table, but=[SOURCE]) if self._schema.checks else table
         for rule in self._schema.checks:
             faulty = np.zeros(len(table), bool)
-            rows = decoded(table.filter(~self._rejected), but=[SOURCE])
-            faulty[~self._rejected] = _breaks(rule, to_frame(rows))
+            faulty[~self._rejected] = _breaks(rule, to_frame(plain.filter(~self._rejected)))
             self.reject(faulty, None, str(rule.name))
         if self._rejected.any():
             table = table.filter(~self._rejected)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from ipaddress import ip_address
 from typing import Any
@@ -148,6 +148,10 @@ class Backend(ABC):
         for rows in connection.execute(query).partitions(ROWS_PER_FETCH):
             columns = [pa.array(values) for values in zip(*rows, strict=True)]
             yield pa.table(columns, names=layout.names).cast(layout)
+
+    def scanning(self, connection: sa.Connection, columns: int) -> AbstractContextManager[None]:
+        """Surround a load's one pass through a large table, of which nothing need be cached."""
+        return nullcontext()
 
     def create_staging(
         self, connection: sa.Connection, name: str, *columns: sa.Column[Any]

@@ -1,7 +1,7 @@
 """The embedded DuckDB database."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,6 @@ _MEMORY_FACTS = """
     SELECT
         current_setting('threads'),
         (SELECT sum(index_count) FROM duckdb_tables()),
-        current_setting('lock_configuration'),
         sum(memory_usage_bytes)
     FROM duckdb_memory() WHERE tag NOT IN ('BASE_TABLE', 'IN_MEMORY_TABLE', 'OVERFLOW_STRINGS')
 """
@@ -86,7 +85,7 @@ class DuckDB(Backend):
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         sealed = {"enable_external_access": False, "lock_configuration": True}
-        return self._open(read_only=True, config=sealed if query else {})
+        return self._open(read_only=True, config=sealed)
 
     def _open(self, **options: object) -> sa.Connection:
         return Retrying(
@@ -139,10 +138,12 @@ class DuckDB(Backend):
     def read_batches(
         self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
     ) -> Iterator[pa.Table]:
-        with _little_memory(connection, len(layout)):
-            rows = _driver(connection).sql(as_text(query, connection))
-            for batch in rows.to_arrow_reader(ROWS_PER_READ):
-                yield pa.table(batch.columns, names=layout.names).cast(layout)
+        rows = _driver(connection).sql(as_text(query, connection))
+        for batch in rows.to_arrow_reader(ROWS_PER_READ):
+            yield pa.table(batch.columns, names=layout.names).cast(layout)
+
+    def scanning(self, connection: sa.Connection, columns: int) -> AbstractContextManager[None]:
+        return _little_memory(connection, columns)
 
 
 @compiles(CreateColumn, "duckdb")
@@ -170,13 +171,11 @@ def _insert(
 @contextmanager
 def _little_memory(connection: sa.Connection, columns: int) -> Iterator[None]:
     """DuckDB would otherwise keep all that it has read or written in its cache."""
-    ((threads, indexes, is_sealed, in_use),) = connection.exec_driver_sql(_MEMORY_FACTS).all()
+    ((threads, indexes, in_use),) = connection.exec_driver_sql(_MEMORY_FACTS).all()
     # An index has to fit in memory.
-    if indexes or is_sealed:
-        yield
-        return
-    megabytes = threads * (80 + 2 * columns) + in_use // 10**6
-    connection.exec_driver_sql(f"SET memory_limit = '{megabytes}MB'")
+    if not indexes:
+        megabytes = threads * (80 + 2 * columns) + in_use // 10**6
+        connection.exec_driver_sql(f"SET memory_limit = '{megabytes}MB'")
     yield
     connection.exec_driver_sql("RESET memory_limit")
 

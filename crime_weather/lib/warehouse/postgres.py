@@ -15,6 +15,7 @@ from psycopg import sql
 
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.parallel import on_all_cores
+from crime_weather.lib.schema import TIMESTAMP
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.warehouse.backend import (
     LOCK_NAME,
@@ -23,7 +24,6 @@ from crime_weather.lib.warehouse.backend import (
     as_text,
     is_this_machine,
 )
-from crime_weather.lib.warehouse.catalog import live_columns
 from crime_weather.lib.warehouse.postgres_binary import HEADER, TRAILER, encode_rows
 from crime_weather.lib.warehouse.postgres_swap import PostgresSwap
 
@@ -42,6 +42,10 @@ _LOGIN_REMEDIES = {
 _INDEXED = sa.text(
     "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0] "
     "WHERE indrelid = CAST(:table AS regclass) AND indpred IS NULL"
+)
+_LIVE_TYPES = sa.text(
+    "SELECT attname, format_type(atttypid, -1) FROM pg_attribute "
+    "WHERE attrelid = CAST(:table AS regclass)"
 )
 
 
@@ -99,13 +103,21 @@ class Postgres(Backend):
         self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table], rows: int
     ) -> Callable[[], object]:
         def load() -> None:
-            live = live_columns(connection, str(table.schema), table.name)
-            if [live[column.name].type for column in table.c] == _declared_types(connection, table):
+            names = self.swap(connection, table)
+            found: dict[str, str] = dict(
+                connection.execute(_LIVE_TYPES, {"table": names.name}).all()
+            )
+            live = [found[column.name] for column in table.columns]
+            if live == _declared_types(connection, table):
                 self.load(connection, table, batches)
-            else:
-                # A column has been retyped by hand, so the server has to convert its values.
-                staging = self.stage(connection, table, batches, rows)
-                connection.execute(table.insert().from_select(table.c.keys(), staging.select()))
+                return
+            # A column has been retyped by hand, so the server has to convert its values.
+            staging = self.stage(connection, table, batches, rows)
+            values = (
+                sa.cast(column, sa.Text).op("::")(sa.literal_column(type))
+                for column, type in zip(staging.columns, live, strict=True)
+            )
+            connection.execute(table.insert().from_select(table.c.keys(), sa.select(*values)))
 
         return load
 
@@ -123,6 +135,12 @@ class Postgres(Backend):
         self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
     ) -> Iterator[pa.Table]:
         """Read through `COPY`, which makes no Python object of each value."""
+        # A user's own column may have a time zone, and would be spelled with its offset.
+        columns = (
+            sa.cast(column, sa.DateTime) if field.type == TIMESTAMP else column
+            for column, field in zip(query.selected_columns, layout, strict=True)
+        )
+        query = query.with_only_columns(*columns, maintain_column_froms=True)
         statement = f"COPY ({as_text(query, connection)}) TO STDOUT (FORMAT csv)"
         with connection.connection.cursor() as cursor:  # type: ignore[attr-defined]
             cursor.execute("SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3")
