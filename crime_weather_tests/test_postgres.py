@@ -149,6 +149,7 @@ def test_another_host_must_prove_who_it_is(address, mode):
 
 
 def test_a_customers_table_may_keep_its_times_with_a_zone(on_postgres):
+    on_postgres.settings["orders_source"] = "orders.csv"
     load(on_postgres, order(1, 1))
     on_postgres.sql('ALTER TABLE dbo."DimCustomer" ALTER "ValidFrom" TYPE timestamptz')
     load(on_postgres, order(2, 1, City="Southport"))
