@@ -74,6 +74,8 @@ def later_runs(bench: Bench) -> Iterator[Race]:
     def unchanged(_: Path) -> Measurement:
         if not given.file.exists():
             os.link(whole.file, given.file)
+            # Untimed, since a file that has been put back is parsed again.
+            command(home)
         return command(home)
 
     def with_a_daily_file(folder: Path) -> Measurement:
