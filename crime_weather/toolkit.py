@@ -1,5 +1,6 @@
 """The public helpers of a flow that has rules, batch work or a way of writing of its own."""
 
+from crime_weather.lib.arrays import repeats_in
 from crime_weather.lib.audit import FILTERED, ISSUES, NULLED, REJECTED, SUPERSEDED, UNMATCHED
 from crime_weather.lib.cleaning.dates import parse_moments
 from crime_weather.lib.cleaning.issues import all_entries, counted_entries, entries
@@ -50,7 +51,7 @@ __all__ = [
     "Spilling", "Traits", "Transaction", "all_entries", "arrow_schema", "count_rows", "counted",
     "counted_entries", "decoded", "entries", "excerpt", "extra_column", "find_column", "find_table",
     "is_blank", "live_columns", "log", "parse_bigint", "parse_code", "parse_key", "parse_moments",
-    "per_distinct", "row_hashes", "some_of", "split_name", "sql_table", "stage_rows",
+    "per_distinct", "repeats_in", "row_hashes", "some_of", "split_name", "sql_table", "stage_rows",
     "table_traits", "to_array", "to_frame", "to_mask", "to_series", "to_table", "unless_blank",
     "validated", "value_losses", "write_frame", "write_part",
 ]  # fmt: skip

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
 import duckdb
 import pyarrow as pa
+
+from crime_weather.lib.streaming import streamed
 
 # Each thread needs a share of the memory, so their number is fixed with it.
 _LIMITS = {"memory_limit": "256MB", "threads": "2"}
@@ -25,19 +26,6 @@ class Spilling(ExitStack):
 
     def query(self, query: str, batches: Iterator[pa.Table]) -> pa.Table:
         """Return the result of a query that reads the batches, once, as `batches`."""
-        first, faults = next(batches), []
-
-        def stream() -> Iterator[pa.RecordBatch]:
-            # DuckDB would flatten an exception into the text of its own.
-            try:
-                for batch in chain([first], batches):
-                    yield from batch.to_batches()
-            except Exception as fault:
-                faults.append(fault)
-
-        reader = pa.RecordBatchReader.from_batches(first.schema, stream())
-        self._connection.register("batches", reader.__arrow_c_stream__())
-        result = self._connection.sql(query).to_arrow_table()
-        if faults:
-            raise faults[0]
-        return result
+        with streamed(batches) as reader:
+            self._connection.register("batches", reader.__arrow_c_stream__())
+            return self._connection.sql(query).to_arrow_table()

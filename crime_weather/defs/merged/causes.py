@@ -33,9 +33,9 @@ def causes_of(name: str, text: Columns, theirs: Columns, ours: Columns) -> dict[
     `text` is the other table's rows as it spells them, and `theirs` the same in our types.
     """
     spelled, value, own = text[name], theirs[name], ours[name]
-    blank = _true(pc.equal(spelled, "") if own.type == TEXT else is_blank(spelled))
+    blank = to_mask(pc.equal(spelled, "") if own.type == TEXT else is_blank(spelled))
     is_null = to_mask(own.is_null())
-    left = ~(_true(pc.equal(spelled if own.type == TEXT else value, own)) | (blank & is_null))
+    left = ~(to_mask(pc.equal(spelled if own.type == TEXT else value, own)) | (blank & is_null))
     found = {}
     if left.any():
         unexplained = [(NULL_THERE, blank), (NULL_HERE, is_null), (OTHER_VALUE, left)]
@@ -50,27 +50,27 @@ def _documented(
 ) -> Iterator[tuple[str, np.ndarray]]:
     value, own, is_null = theirs[name], ours[name], to_mask(ours[name].is_null())
     if own.type == TEXT:
-        yield TIDIED, _true(pc.equal(value, own)) | (is_null & to_mask(value.is_null()))
+        yield TIDIED, to_mask(pc.equal(value, own)) | (is_null & to_mask(value.is_null()))
     if name in SPELLINGS:
-        yield RESPELLED, _true(pc.equal(per_distinct(SPELLINGS[name])(text[name]), own))
+        yield RESPELLED, to_mask(pc.equal(per_distinct(SPELLINGS[name])(text[name]), own))
     if name == "Time of Crime":
         seconds = [pc.divide(times.cast(pa.int64()), 10**6) for times in (value, own)]
         apart = pc.abs(pc.subtract(*seconds))
         on_the_dial = pc.is_in(pc.hour(value), pa.array(range(1, 13)))
-        yield TWELVE_HOURS, _true(pc.equal(apart, 12 * 3600)) & _true(on_the_dial)
+        yield TWELVE_HOURS, to_mask(pc.equal(apart, 12 * 3600)) & to_mask(on_the_dial)
     if name == "Year" and "Date" in theirs:
-        yield DERIVED, _true(pc.equal(theirs["Date"], ours["Date"])) & _true(value.is_valid())
+        yield DERIVED, to_mask(pc.equal(theirs["Date"], ours["Date"])) & to_mask(value.is_valid())
     if name == "Location":
         point = {n: parse_double(to_array(v)) for n, v in coordinates_in(text[name]).items()}
-        is_same = [_true(pc.less(pc.abs(pc.subtract(point[n], ours[n])), 1e-6)) for n in point]
-        yield DERIVED, (is_same[0] & is_same[1]) | _true(pc.equal(text[name], ""))
+        is_same = [to_mask(pc.less(pc.abs(pc.subtract(point[n], ours[n])), 1e-6)) for n in point]
+        yield DERIVED, (is_same[0] & is_same[1]) | to_mask(pc.equal(text[name], ""))
         yield BAD_VALUE, is_null & (_is_bad("Latitude", point) | _is_bad("Longitude", point))
     if own.type == DOUBLE:
         # Data Factory's `toDecimal` keeps two places unless it is told otherwise.
         decimals = pc.replace_substring_regex(text[name], r"^[^.]*\.?|0+$", "")
         places = np.maximum(2, pc.utf8_length(decimals).to_numpy())
         error = pc.abs(pc.subtract(value, own))
-        yield ROUNDED, _true(pc.less_equal(error, 0.5001 * 10.0**-places))
+        yield ROUNDED, to_mask(pc.less_equal(error, 0.5001 * 10.0**-places))
     together = [n for n in (name, *traits(MERGED.columns[name]).nulled_with) if n in theirs]
     yield BAD_VALUE, is_null & np.logical_or.reduce([_is_bad(n, theirs) for n in together])
 
@@ -82,7 +82,3 @@ def _is_bad(name: str, values: Columns) -> np.ndarray:
     for check in MERGED.columns[name].checks:
         is_bad[~is_bad] = ~np.asarray(check(series[~is_bad]).check_output, bool)
     return is_bad
-
-
-def _true(condition: pa.Array) -> np.ndarray:
-    return to_mask(condition.fill_null(False))

@@ -74,7 +74,11 @@ def _older_updates(move: Move, total: int) -> list[str]:
         move.entries.select(marked & move.entries.has_id, ["ID", "Updated On"])
         for marked in (move.leaving & ~move.removed, move.entering & ~move.added)
     )
-    older = _count_by_id(pc.less, "Updated On", new, old)
+    return outdated_losses(_count_by_id(pc.less, "Updated On", new, old), total)
+
+
+def outdated_losses(older: int, total: int) -> list[str]:
+    """Say so if too many of a table's rows would go back to an older update."""
     if not guard.is_over(older, total, guard.LOST_ROWS_SHARE):
         return []
     return [f"take {older:,} of its {total:,} rows back to an older Updated On"]

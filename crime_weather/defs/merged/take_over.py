@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from crime_weather.defs.crime.schema import CRIME
 from crime_weather.defs.merged.days import as_date, day_numbers, rows_by_day
 from crime_weather.defs.merged.foreign import ForeignTable
+from crime_weather.defs.merged.guard import outdated_losses
 from crime_weather.defs.merged.ledger import Index, Ledger
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import LEDGER, MERGED, WEATHER_COLUMNS
@@ -61,8 +62,7 @@ def _losses_by_key(rows: pa.Table, move: Move) -> tuple[int, list[str]]:
         losses += guard.day_losses(before, removed, lost)
     if "Updated On" in rows.column_names:
         older = pc.less(new["Updated On"].take(positions), rows["Updated On"])
-        if guard.is_over(count := pc.sum(older).as_py() or 0, len(rows), guard.LOST_ROWS_SHARE):
-            losses.append(f"take {count:,} of its {len(rows):,} rows back to an older Updated On")
+        losses += outdated_losses(pc.sum(older).as_py() or 0, len(rows))
     return positions.null_count, losses
 
 

@@ -22,6 +22,7 @@ from crime_weather.toolkit import (
     arrow_schema,
     counted_entries,
     entries,
+    repeats_in,
     row_hashes,
     to_frame,
     to_mask,
@@ -48,8 +49,7 @@ def by_day(rows: pa.Table, columns: list[str]) -> pa.Table:
 
 def odd_keys(trips: np.ndarray, fares: np.ndarray) -> np.ndarray:
     """The keys that are blank, or do not come once among the trips and once among the fares."""
-    # Sorting is several times as fast as hashing.
-    repeated = (keys[1:][keys[1:] == keys[:-1]] for keys in map(np.sort, (trips, fares)))
+    repeated = map(repeats_in, (trips, fares))
     return np.concatenate([np.setxor1d(trips, fares, assume_unique=True), *repeated, [_NO_KEY]])
 
 

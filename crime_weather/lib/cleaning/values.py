@@ -47,8 +47,7 @@ def per_distinct(parse: Parser) -> Parser:
 
 def as_categories(parse: Parser, text: pa.Array) -> pa.DictionaryArray:
     """Parse each distinct text once, and keep each distinct result once."""
-    encoded = text.dictionary_encode()
-    return parse(encoded.dictionary).dictionary_encode().take(encoded.indices)
+    return per_distinct(lambda distinct: parse(distinct).dictionary_encode())(text)
 
 
 def only_where(keep: pa.Array, values: pa.Array) -> pa.Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.sources.listing import TABLE_SUFFIXES
+from crime_weather.lib.streaming import streamed
 from crime_weather.lib.warehouse.backend import Backend, as_text, blob_pieces
 from crime_weather.lib.warehouse.duckdb_swap import DuckDBSwap
 
@@ -113,22 +113,10 @@ class DuckDB(Backend):
         """Add none. DuckDB skips blocks by their ranges, and an index would only slow loads."""
 
     def load(self, connection: sa.Connection, table: sa.Table, batches: Iterator[pa.Table]) -> None:
-        names, first = table.c.keys(), next(batches)
-        faults: list[BaseException] = []
-
-        def stream() -> Iterator[pa.RecordBatch]:
-            # DuckDB would flatten an exception into the text of its own.
-            try:
-                for batch in chain([first], batches):
-                    yield from batch.select(names).to_batches()
-            except Exception as fault:
-                faults.append(fault)
-
-        reader = pa.RecordBatchReader.from_batches(first.select(names).schema, stream())
-        with _little_memory(connection, len(names)):
+        names = table.c.keys()
+        wanted = (batch.select(names) for batch in batches)
+        with streamed(wanted) as reader, _little_memory(connection, len(names)):
             _insert(connection, table, reader)
-        if faults:
-            raise faults[0]
 
     def insert_blob(
         self, connection: sa.Connection, table: sa.Table, name: str, content: bytes

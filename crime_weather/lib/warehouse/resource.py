@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import sqlalchemy as sa
 
+from crime_weather.lib.arrays import repeats_in
 from crime_weather.lib.audit import issues_table
 from crime_weather.lib.checks import SCHEMA_CHECK, SHRINK_CHECK
 from crime_weather.lib.dataset import Dataset, Provenance
@@ -160,6 +161,6 @@ def _check_key(dataset: Dataset) -> None:
     """Pandera sees one batch at a time, so it cannot tell that a key comes again in another."""
     if (key := dataset.schema.unique) and len(dataset.parts) > 1:
         hashes = np.concatenate([row_hashes(rows).to_numpy() for rows in dataset.batches(key)])
-        if repeats := len(hashes) - len(np.unique(hashes)):
+        if repeats := len(repeats_in(hashes)):
             message = f"{repeats:,} rows of {dataset.schema.name} repeat its key, {', '.join(key)}."
             raise DataError(message, SCHEMA_CHECK)
