@@ -42,13 +42,13 @@ def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return within(near, pd.Index(values[near], copy=False).isin(others))
 
 
-def repeats_in(values: np.ndarray) -> np.ndarray:
+def repeats_in(*pieces: np.ndarray) -> np.ndarray:
     """Return each value as often as it comes again. Sorting is far quicker than hashing."""
     # IDs fit in half the memory, where they sort in half the time.
-    is_narrow = values.min(initial=0) >= 0 and values.max(initial=0) < 2**32
-    in_order = values.astype(np.uint32 if is_narrow else values.dtype)
+    is_narrow = all(0 <= np.bitwise_or.reduce(piece) < 2**32 for piece in pieces)
+    in_order = np.concatenate(pieces, dtype=np.uint32 if is_narrow else None, casting="unsafe")
     in_order.sort()
-    return in_order[1:][in_order[1:] == in_order[:-1]].astype(values.dtype)
+    return in_order[1:][in_order[1:] == in_order[:-1]].astype(pieces[0].dtype)
 
 
 def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:

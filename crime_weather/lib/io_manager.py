@@ -101,6 +101,7 @@ class DatasetIOManager(dg.IOManager):
             record.provenance = dataset.provenance
         self._folder.remember(_key(name), record)
         self._folder.keep(name, sweep=not self._warehouse.is_scratch)
+        pa.default_memory_pool().release_unused()
 
     def _load(self, name: str) -> Dataset:
         if (storage := STORAGE[name]).published:

@@ -164,10 +164,11 @@ def between(lowest: float, highest: float, rule: str | None = None) -> Check:
 
 
 def _is_null_or_between(lowest: float, highest: float, values: pd.Series) -> pd.Series | bool:
-    # The extremes nearly always settle it, in a fraction of the time.
-    least, most = pc.min_max(pa.array(values)).as_py().values()
-    if least is None or lowest <= least <= most <= highest:
-        return True
+    # The extremes nearly always settle it, in a fraction of the time. Those of floats take longer.
+    if not pa.types.is_floating((numbers := pa.array(values)).type):
+        least, most = pc.min_max(numbers).as_py().values()
+        if least is None or lowest <= least <= most <= highest:
+            return True
     return values.between(lowest, highest).fillna(True)
 
 

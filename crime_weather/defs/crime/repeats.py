@@ -39,23 +39,18 @@ def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
 
 def count_repeated_ids(crimes: pd.DataFrame) -> tuple[int, int]:
     """Return the number of IDs, and how many of them repeat an earlier one."""
-    ids = pc.drop_null(pa.array(crimes["ID"])).to_numpy(zero_copy_only=False)
-    return len(ids), len(repeats_in(ids))
-
-
-def rival_rows(ids: np.ndarray) -> np.ndarray:
-    """Mark the rows whose ID another row has too."""
-    return is_among(ids, repeats_in(ids))
+    ids = pa.array(crimes["ID"])
+    return len(ids) - ids.null_count, len(_repeats_among(ids))
 
 
 def repeated_ids(crimes: pd.DataFrame) -> np.ndarray:
     """Mark all rows of an ID but the one with the latest `Updated On`, then the later one."""
-    superseded = np.zeros(len(crimes), bool)
-    ids = pa.array(crimes["ID"])
-    rivals = np.flatnonzero(to_mask(ids.is_valid())) if ids.null_count else None
-    found = np.flatnonzero(rival_rows(pc.drop_null(ids).to_numpy(zero_copy_only=False)))
-    if not len(rivals := found if rivals is None else rivals[found]):
+    superseded, ids = np.zeros(len(crimes), bool), pa.array(crimes["ID"])
+    if not len(repeats := _repeats_among(ids)):
         return superseded
+    rivals = np.flatnonzero(
+        is_among(ids.fill_null(0).to_numpy(), repeats) & to_mask(ids.is_valid())
+    )
     rival_ids = ids.take(rivals).to_numpy(zero_copy_only=False)
     updated = pa.array(crimes["Updated On"]).take(rivals).cast(pa.int64()).fill_null(_EARLIEST)
     order = np.lexsort((updated.to_numpy(zero_copy_only=False), rival_ids))
@@ -76,3 +71,8 @@ def cases_given_elsewhere(crimes: pd.DataFrame, file_numbers: np.ndarray) -> np.
     highest = np.zeros(len(at_stake) + 1, standing.dtype)
     np.maximum.at(highest, place, standing)
     return (place < len(at_stake)) & (standing < highest[place])
+
+
+def _repeats_among(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    known = (ids if isinstance(ids, pa.ChunkedArray) else pa.chunked_array([ids])).drop_null()
+    return repeats_in(np.empty(0, np.int64), *(chunk.to_numpy() for chunk in known.chunks))

@@ -1,15 +1,17 @@
 """Hold an entry for each crime, read now or kept from before, and place each by the rules."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from datetime import date
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids, rival_rows
-from crime_weather.defs.merged.days import day_numbers, on_days
+from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids
+from crime_weather.defs.merged.days import day_numbers, on_days, rows_by_day
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, Piece
 from crime_weather.defs.merged.modes import by_layer
 from crime_weather.lib.arrays import is_among, repeats_in, within
@@ -98,10 +100,28 @@ class Entries:
         near = among & ~self.has_id & is_among(self.days, self.days[anonymous])
         return within(near, is_among(self.keys(near), self.keys(anonymous)))
 
-    def place(self, side: Side) -> Placement:
-        """Apply the rules for repeated crimes, and the join, to all the entries of a side."""
-        has_id = side.among & self.has_id
-        rivals = within(has_id, rival_rows(self.ids if has_id.all() else self.ids[has_id]))
+    def rows_by_day(self, marked: np.ndarray) -> dict[date, int]:
+        """Count the marked entries of each day, or the others where those are fewer."""
+        if np.count_nonzero(marked) < len(self) / 2:
+            return rows_by_day(self.days[marked])
+        return self._all_by_day - Counter(rows_by_day(self.days[~marked]))
+
+    @cached_property
+    def _all_by_day(self) -> Counter[date]:
+        return Counter(rows_by_day(self.days))
+
+    def rivals(self, among: np.ndarray) -> np.ndarray:
+        """Mark those of some entries whose ID another of them has too."""
+        has_id = among & self.has_id
+        ids = self.ids if has_id.all() else self.ids[has_id]
+        return within(has_id, is_among(ids, repeats_in(ids)))
+
+    def place(self, side: Side, suspects: np.ndarray | None = None) -> Placement:
+        """Apply the rules for repeated crimes, and the join, to all the entries of a side.
+
+        If it is known that only some entries can share an ID, those are the `suspects`.
+        """
+        rivals = self.rivals(side.among if suspects is None else side.among & suspects)
         rows = self.select(rivals, ["ID", "Updated On", ROW])
         order = np.lexsort((rows[ROW].to_numpy(), by_layer(side.ranks, self.layers[rivals])))
         lose = np.zeros(len(rows), bool)

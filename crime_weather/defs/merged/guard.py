@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.schema import CRIME
-from crime_weather.defs.merged.days import as_date, day_numbers, rows_by_day
+from crime_weather.defs.merged.days import as_date, day_numbers
 from crime_weather.defs.merged.ledger import Layer
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import WEATHER_COLUMNS
@@ -37,10 +37,10 @@ def check_move(
     removed, unit_change = move.removed & ~exempt, _unit_change(move)
     losses = unit_change
     if move.leaving.any() and not losses:
-        unexempt = rows_by_day(entries.days[move.leaving & ~exempt])
+        unexempt = entries.rows_by_day(move.leaving & ~exempt)
         losses = guard.row_losses(int(removed.sum()), total) + guard.day_losses(
             move.was_published_by_day,
-            rows_by_day(entries.days[removed]),
+            entries.rows_by_day(removed),
             [day for day in lost_days(move) if day in unexempt],
         )
         losses += _older_updates(move, total)
@@ -127,7 +127,7 @@ def _blanked_weather(move: Move) -> list[str]:
     before, after = move.before.weather, move.after.weather
     if not len(before) or before.equals(after):
         return []
-    crimes: Mapping[date, int] = rows_by_day(move.entries.days[move.was_published & move.published])
+    crimes: Mapping[date, int] = move.entries.rows_by_day(move.was_published & move.published)
     crimes = crimes or move.published_by_day
     weights = np.array([crimes.get(as_date(day), 0) for day in day_numbers(before["datetime"])])
     positions = pc.index_in(before["datetime"], after["datetime"].combine_chunks())

@@ -135,7 +135,7 @@ class Ledger:
         return self._blobs.add(encode(rows)) if len(rows) else None
 
     def add_entries(self, batches: Iterable[pa.Table]) -> list[Chunk]:
-        def encoded(entries: pa.Table) -> tuple[bytes, int, list[int]]:
+        def encoded(entries: pa.Table) -> tuple[pa.Buffer, int, list[int]]:
             return encode(entries), len(entries), entries[LAYER].unique().to_pylist()
 
         return [

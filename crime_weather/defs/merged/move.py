@@ -17,13 +17,13 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather.defs.crime.schema import CRIME
-from crime_weather.defs.merged.days import as_date, day_number, day_numbers, on_days, rows_by_day
+from crime_weather.defs.merged.days import as_date, day_number, day_numbers, on_days
 from crime_weather.defs.merged.entries import KEY_COLUMNS, Entries, Side, keys_of
 from crime_weather.defs.merged.matching import differences, locate, tokens_of
 from crime_weather.defs.merged.schema import CHANGES, MERGED, TOKEN, WEATHER_COLUMNS
 from crime_weather.defs.merged.stored import Step, StoredCrimes
 from crime_weather.defs.merged.transforms import join_weather
-from crime_weather.lib.arrays import count_each, is_among, surplus, within
+from crime_weather.lib.arrays import is_among, surplus, within
 from crime_weather.lib.frames import dictionary_encoded, to_frame, to_table
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parallel import on_all_cores
@@ -58,17 +58,19 @@ class Move:
         self.is_read = entries.in_first(len(parts))
         self._held = _NOTHING if is_first else stored.held_tokens()
         self._redo = np.empty(0, np.int32)
-        old = entries.place(before)
+        # Where entries are only added, one search for shared IDs serves both sides.
+        suspects = None if (before.among & ~after.among).any() else entries.rivals(after.among)
+        old = entries.place(before, suspects)
         self.was_published, self.was_published_by_day = old.published, dict[date, int]()
         if not is_first:
             self._notice_changes_by_hand()
         self.after = replace(after, among=after.among & self._has_values(after.among))
         is_same = before.ranks == after.ranks and before.weather.equals(after.weather)
         is_same = is_same and not len(self._redo) and np.array_equal(before.among, self.after.among)
-        self.placement = old if is_same else entries.place(self.after)
+        self.placement = old if is_same else entries.place(self.after, suspects)
         self.published = self.placement.published
-        self.published_by_day = rows_by_day(entries.days[self.published])
-        self.waiting_by_day = rows_by_day(entries.days[self.placement.waiting])
+        self.published_by_day = entries.rows_by_day(self.published)
+        self.waiting_by_day = entries.rows_by_day(self.placement.waiting)
 
         self.leaving, self.entering = differences(
             entries.hashes, self.was_published, self.published
@@ -85,9 +87,9 @@ class Move:
 
     def redo(self, first: date, last: date) -> None:
         """Have the rows of these days written anew, changed or not."""
-        days = np.array([*count_each(self.entries.days[self.was_published | self.published])], int)
-        days = days[(days >= day_number(first)) & (days <= day_number(last))]
-        self._redo = np.union1d(self._redo, days)
+        days = {*self.was_published_by_day, *self.published_by_day}
+        wanted = [day_number(day) for day in days if first <= day <= last]
+        self._redo = np.union1d(self._redo, np.array(wanted, np.int32))
 
     @cached_property
     def inserted(self) -> np.ndarray:
@@ -154,13 +156,13 @@ class Move:
     def _notice_changes_by_hand(self) -> None:
         """Redo the days that have lost or gained rows since the last load."""
         entries, found = self.entries, self.stored.rows_by_day()
-        due = self.was_published_by_day = rows_by_day(entries.days[self.was_published])
+        due = self.was_published_by_day = entries.rows_by_day(self.was_published)
         if days := [day for day in due.keys() | found.keys() if due.get(day) != found.get(day)]:
             self._redo = np.array([day_number(day) for day in days], np.int32)
             suspects = self.was_published & on_days(entries.days, self._redo)
             missing = surplus(entries.keys(suspects), keys_of(self.stored.keys_on(days)))
             self.was_published = self.was_published & ~within(suspects, missing)
-            self.was_published_by_day = rows_by_day(entries.days[self.was_published])
+            self.was_published_by_day = entries.rows_by_day(self.was_published)
 
     def _has_values(self, among: np.ndarray) -> np.ndarray:
         """Mark the entries whose values are somewhere. Those deleted by hand may not be."""

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.lib.cleaning.dates import EPOCH, Spellings, day_ordinals
+from crime_weather.lib.cleaning.dates import EPOCH, Spellings
 from crime_weather.lib.cleaning.settling import settle
 from crime_weather.lib.cleaning.utc_times import UtcTimes
 from crime_weather.lib.errors import DataError
@@ -60,7 +60,7 @@ def survey_dates(spellings: Spellings, files: Iterable[slice]) -> list[DateSurve
     if spellings.plain is not None:
         return [_survey_plain(spellings.plain[rows]) for rows in files]
     days, times = spellings.days, spellings.times
-    as_month_first, as_day_first = day_ordinals(days.dictionary)
+    as_month_first, as_day_first = spellings.ordinals
     month_first, day_first = as_day_first == 0, as_month_first == 0
     readable = ~month_first & ~day_first
     month_first, day_first = month_first & ~day_first, day_first & ~month_first

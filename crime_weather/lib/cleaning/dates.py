@@ -61,6 +61,8 @@ class Spellings(NamedTuple):
     days: pa.Array = None
     times: pa.Array = None
     plain: pa.Array = None
+    # For each distinct day, in two rows: read month first, and day first. 0 stands for none.
+    ordinals: np.ndarray = np.empty((2, 0), np.int32)
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,7 @@ def read_day(text: str) -> Readings:
     return Readings(day, day)
 
 
-def day_ordinals(texts: pa.Array) -> np.ndarray:
-    """Return two rows of days: read month first, and day first. 0 stands for none."""
+def _day_ordinals(texts: pa.Array) -> np.ndarray:
     pairs = chain.from_iterable(map(_ordinals, texts.to_numpy(zero_copy_only=False)))
     return np.fromiter(pairs, np.int32).reshape(-1, 2).T
 
@@ -139,8 +140,10 @@ def split_dates(text: pa.Array) -> Spellings:
     if len(text) > _GLANCE and len(text[:_GLANCE].unique()) < _GLANCE / 3:
         whole = text.dictionary_encode()
         days, times = (half.dictionary_encode() for half in cut_in_two(whole.dictionary))
-        return Spellings(days.take(whole.indices), times.take(whole.indices))
-    return Spellings(*(half.dictionary_encode() for half in cut_in_two(text)))
+        days, times = days.take(whole.indices), times.take(whole.indices)
+    else:
+        days, times = (half.dictionary_encode() for half in cut_in_two(text))
+    return Spellings(days, times, ordinals=_day_ordinals(days.dictionary))
 
 
 def parse_moments(text: pa.Array, day_first: bool, into: ZoneInfo | None = None) -> Moments:
@@ -149,10 +152,10 @@ def parse_moments(text: pa.Array, day_first: bool, into: ZoneInfo | None = None)
 
 
 def read_moments(spellings: Spellings, day_first: bool, into: ZoneInfo | None) -> Moments:
-    days, times, plain = spellings
+    days, times, plain, both_ways = spellings
     if plain is not None:
         return Moments(plain.cast(DATE), plain.cast(TIME))
-    ordinals = day_ordinals(days.dictionary)[int(day_first)]
+    ordinals = both_ways[int(day_first)]
     day = pa.array(ordinals - EPOCH.toordinal(), mask=ordinals == 0).view(DATE)
     seconds, zone = _read_times(times.dictionary, into)
     readable = pc.or_(seconds.is_valid(), pc.equal(times.dictionary, ""))

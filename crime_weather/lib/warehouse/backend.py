@@ -126,10 +126,10 @@ class Backend(ABC):
         return connection.execute(query).all()
 
     def insert_blob(
-        self, connection: sa.Connection, table: sa.Table, name: str, content: bytes
+        self, connection: sa.Connection, table: sa.Table, name: str, content: bytes | pa.Buffer
     ) -> None:
         """Add a blob in numbered pieces, of whatever size suits the database."""
-        for row in blob_pieces(name, content, 2**20):
+        for row in blob_pieces(name, content, 2**20).to_pylist():
             connection.execute(table.insert(), row)
 
     def store_as_given(self, connection: sa.Connection, column: sa.Column[Any]) -> None:  # noqa: B027
@@ -171,11 +171,12 @@ class Backend(ABC):
         return _SQL_TYPES[column.type]
 
 
-def blob_pieces(name: str, content: bytes, size: int) -> list[dict[str, object]]:
-    return [
-        {"name": name, "piece": piece, "content": content[start : start + size]}
-        for piece, start in enumerate(range(0, len(content), size))
-    ]
+def blob_pieces(name: str, content: bytes | pa.Buffer, size: int) -> pa.Table:
+    """Cut a blob into rows, without copying it."""
+    bounds = pa.array([*range(0, len(content), size), len(content)], pa.int32())
+    count, buffers = len(bounds) - 1, [None, bounds.buffers()[1], pa.py_buffer(content)]
+    pieces = pa.Array.from_buffers(pa.binary(), count, buffers)
+    return pa.table({"name": pa.repeat(name, count), "piece": range(count), "content": pieces})
 
 
 def as_text(query: sa.Select[Any], connection: sa.Connection) -> str:

@@ -15,6 +15,7 @@ from crime_weather.lib.warehouse.tables import LiveTable
 
 # A read holds its blobs several times over, so it takes few at once.
 NAMES_PER_READ, NAMES_PER_DELETE = 8, 1_000
+_ROWS_PER_PAGE = 2**17
 
 
 def blob_table(name: str, description: str) -> Schema:
@@ -30,7 +31,7 @@ def blob_table(name: str, description: str) -> Schema:
     )
 
 
-def encode(rows: pa.Table) -> bytes:
+def encode(rows: pa.Table) -> pa.Buffer:
     """Return rows as Parquet, spelled for speed: numbers as differences, and no statistics."""
     spellings = {
         field.name: "PLAIN" if field.type in (TEXT, pa.uint64()) else "DELTA_BINARY_PACKED"
@@ -45,8 +46,10 @@ def encode(rows: pa.Table) -> bytes:
         column_encoding=spellings,
         compression={field.name: "lz4" if field.type == TEXT else "none" for field in rows.schema},
         write_statistics=False,
+        write_batch_size=_ROWS_PER_PAGE,
+        max_rows_per_page=_ROWS_PER_PAGE,
     )
-    return content.getvalue().to_pybytes()
+    return content.getvalue()
 
 
 def decode(content: bytes, columns: Sequence[str] | None = None) -> pa.Table:
@@ -82,13 +85,13 @@ class Blobs:
             )
         return blobs
 
-    def add(self, content: bytes) -> str:
+    def add(self, content: pa.Buffer) -> str:
         """Store a blob under its checksum, which is returned."""
         if (name := xxhash.xxh3_128_hexdigest(content)) not in self.names:
             self.put(name, content)
         return name
 
-    def put(self, name: str, content: bytes) -> None:
+    def put(self, name: str, content: bytes | pa.Buffer) -> None:
         if self._to_create:
             self._to_create.bring_up_to_date()
             self._backend.store_as_given(self._connection, self._table.c.content)

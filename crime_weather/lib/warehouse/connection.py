@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from crime_weather.lib.errors import DataError
@@ -45,6 +46,8 @@ class Database:
                 finally:
                     self._open = None
                 if commit:
+                    # An embedded database has a use for that memory.
+                    pa.default_memory_pool().release_unused()
                     connection.commit()
                 return result
 

@@ -119,9 +119,9 @@ class DuckDB(Backend):
             _insert(connection, table, reader)
 
     def insert_blob(
-        self, connection: sa.Connection, table: sa.Table, name: str, content: bytes
+        self, connection: sa.Connection, table: sa.Table, name: str, content: bytes | pa.Buffer
     ) -> None:
-        _insert(connection, table, pa.Table.from_pylist(blob_pieces(name, content, _PIECE_BYTES)))
+        _insert(connection, table, blob_pieces(name, content, _PIECE_BYTES))
 
     def read_batches(
         self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
-import numpy as np
 import sqlalchemy as sa
 
 from crime_weather.lib.arrays import repeats_in
@@ -160,7 +159,7 @@ def _issues_write(dataset: Dataset, transaction: Transaction) -> list[Change]:
 def _check_key(dataset: Dataset) -> None:
     """Pandera sees one batch at a time, so it cannot tell that a key comes again in another."""
     if (key := dataset.schema.unique) and len(dataset.parts) > 1:
-        hashes = np.concatenate([row_hashes(rows).to_numpy() for rows in dataset.batches(key)])
-        if repeats := len(repeats_in(hashes)):
+        hashes = (row_hashes(rows).to_numpy() for rows in dataset.batches(key))
+        if repeats := len(repeats_in(*hashes)):
             message = f"{repeats:,} rows of {dataset.schema.name} repeat its key, {', '.join(key)}."
             raise DataError(message, SCHEMA_CHECK)
