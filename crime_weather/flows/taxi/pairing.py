@@ -21,6 +21,7 @@ from crime_weather.toolkit import (
     all_entries,
     arrow_schema,
     counted_entries,
+    decoded,
     entries,
     repeats_in,
     row_hashes,
@@ -79,7 +80,7 @@ def add_up(rows: pa.Table) -> pa.Table:
     skipping_nulls = pc.ScalarAggregateOptions(min_count=0)
     by_vendor = rows.group_by(vendor, use_threads=False)
     totals = by_vendor.aggregate([(name, "sum", skipping_nulls) for name in summed])
-    return totals.rename_columns(rows.column_names).sort_by(vendor)
+    return decoded(totals).rename_columns(rows.column_names).sort_by(vendor)
 
 
 def vendor_totals(sums: Iterable[pa.Table]) -> pd.DataFrame:

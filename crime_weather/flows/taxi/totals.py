@@ -151,4 +151,5 @@ def _without(given: Dataset, left_out: list[LeftOut], side: int) -> Dataset:
 
 
 def _sum(part: Part, measures: list[str], folder: Path) -> Part:
-    return write_part(folder, pairing.add_up(pairing.in_steps(part.read(["vendor_id", *measures]))))
+    rows = part.read(["vendor_id", *measures], encoded=True)
+    return write_part(folder, pairing.add_up(pairing.in_steps(rows)))

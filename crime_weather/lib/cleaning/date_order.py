@@ -123,11 +123,12 @@ def settle_date_order(
 
 
 def _survey_plain(moments: pa.Array) -> DateSurvey:
-    early, latest = pc.less_equal(pc.day(moments), 12), pc.max(moments).as_py()
+    days, counts = moments.cast(pa.date32()).drop_null().value_counts().flatten()
+    converted = int(counts.to_numpy()[pc.day(days).to_numpy() <= 12].sum())
     return DateSurvey(
-        latest=latest.date() if latest else date.min,
-        converted=early.true_count,
-        others=early.false_count,
+        latest=pc.max(days).as_py() or date.min,
+        converted=converted,
+        others=len(moments) - moments.null_count - converted,
     )
 
 

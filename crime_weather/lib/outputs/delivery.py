@@ -23,7 +23,7 @@ def write_files(dataset: Dataset, format: str, one_file: bool) -> list[Part]:
 
 
 def _write(parts: Sequence[Part], columns: list[str], format: str, folder: Path) -> Part:
-    batches = (part.read(columns) for part in parts)
+    batches = (part.read(columns, encoded=True) for part in parts)
     return write_file(folder, format, partial(write_rows, batches, format))
 
 

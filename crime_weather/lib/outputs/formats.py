@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from crime_weather.lib.frames import to_array
-from crime_weather.lib.schema import TEXT, TIMESTAMP
+from crime_weather.lib.frames import decoded, to_array
+from crime_weather.lib.schema import DOUBLE, TEXT, TIMESTAMP
 
 # Room for all of a month's drivers, which Arrow's default is not.
 DICTIONARY_BYTES = 4 * 2**20
@@ -33,15 +33,20 @@ def write_rows(batches: Iterator[pa.Table], format: str, path: Path) -> int:
 def _writer(format: str, path: Path, layout: pa.Schema) -> pa.ipc.RecordBatchFileWriter:
     if format == "csv":
         return pyarrow.csv.CSVWriter(str(path), layout)
-    # Times and coordinates seldom repeat, so a dictionary of them is wasted work.
-    repeating = [f.name for f in layout if f.type == TEXT or pa.types.is_integer(f.type)]
+    kinds = {field.name: getattr(field.type, "value_type", field.type) for field in layout}
     return pyarrow.parquet.ParquetWriter(
         path,
         layout,
-        use_dictionary=repeating,
+        # Times and coordinates seldom repeat, so a dictionary of them is wasted work.
+        use_dictionary=[
+            n for n, kind in kinds.items() if kind == TEXT or pa.types.is_integer(kind)
+        ],
         dictionary_pagesize_limit=DICTIONARY_BYTES,
+        compression={name: "none" if kind == DOUBLE else "snappy" for name, kind in kinds.items()},
         # The least and greatest of unsorted text are slow to find, and let a reader skip nothing.
-        write_statistics=[field.name for field in layout if field.type != TEXT],
+        write_statistics=[name for name, kind in kinds.items() if kind != TEXT],
+        # Readers would otherwise give categories for the text that is staged as dictionaries.
+        store_schema=False,
     )
 
 
@@ -52,7 +57,7 @@ def _for_spreadsheets(batch: pa.Table) -> pa.Table:
         return _as_text(column) if column.type == TEXT else column
 
     names = _as_text(pa.array(batch.column_names)).to_pylist()
-    return pa.table([spelled(to_array(column)) for column in batch.columns], names=names)
+    return pa.table([spelled(to_array(column)) for column in decoded(batch).columns], names=names)
 
 
 def _as_text(text: pa.Array) -> pa.Array:

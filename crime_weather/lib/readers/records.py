@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.lib.frames import to_mask
+from crime_weather.lib.frames import bytes_of, has_byte_up_to, to_array, to_mask
 from crime_weather.lib.readers.header import Header, simplified
 from crime_weather.lib.schema import MALFORMED, TEXT
 
@@ -103,8 +103,8 @@ def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
         return pc.is_in(pc.ascii_lower(pc.utf8_trim(text.fill_null(""), _PADDING)), known)
 
     # One column rules out nearly every row, so the others are looked at in few.
-    first = cells.column(min(header.columns.values()))
-    if pc.all(pc.ascii_is_decimal(first), skip_nulls=False).as_py():
+    first = to_array(cells.column(min(header.columns.values())).fill_null(""))
+    if _are_all_keys(first, max(len(name.encode()) for name in names)):
         return np.empty(0, np.intp)
     rows = np.flatnonzero(to_mask(among_known(first)))
     if not len(rows):
@@ -123,3 +123,10 @@ def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
             )
         fillers[index] = True
     return rows[fillers]
+
+
+def _are_all_keys(text: pa.Array, longest_name: int) -> bool:
+    """Tell quickly that each value is a number, or an unpadded code too long for a name."""
+    if (pc.min(pc.binary_length(text)).as_py() or 0) > longest_name:
+        return not has_byte_up_to(text, '"') and bytes_of(text).max() < 128
+    return not pc.ascii_is_decimal(text).false_count
