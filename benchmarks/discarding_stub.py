@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import deque
 from pathlib import Path
 
 from crime_weather_tests.servers import sql_server_stub, tds
@@ -12,13 +13,22 @@ ROWS_FILE = "rows"
 class Discarding(sql_server_stub.Session):
     discarded = ""
 
+    def receive(self):
+        packets = self.channel.packets()
+        kind, first = next(packets)
+        if kind == tds.BULK and self._is_for_crimes():
+            deque(packets, maxlen=0)
+        return kind, b"".join([first, *(content for _, content in packets)])
+
     def load(self, payload, skip):
-        names = [column.name for column in self.database.columns(self.bulk_table)]
-        if "Weather_Description" not in names:
+        if not self._is_for_crimes():
             return super().load(payload, skip)
         # On the class, since Microsoft's driver loads through a session of its own.
         Discarding.discarded = re.search(r"incoming_\w+", self.bulk_table)[0]
         return tds.done(1)
+
+    def _is_for_crimes(self):
+        return "Weather_Description" in (c.name for c in self.database.columns(self.bulk_table))
 
     def execute(self, text):
         if text.startswith("INSERT INTO [CrimeWeatherMerged]"):

@@ -40,7 +40,7 @@ class Session(socketserver.BaseRequestHandler):
         self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.database, self.holds_lock = tsql.Connection(self.server.database), False
         self.prepared = []
-        channel = tds.Channel(self.request)
+        self.channel = channel = tds.Channel(self.request)
         with closing(self.database), suppress(OSError):
             try:
                 channel.send(
@@ -49,9 +49,12 @@ class Session(socketserver.BaseRequestHandler):
                 if self.server.tls:
                     channel.start_tls(self.server.tls)
                 while True:
-                    channel.send(self.answer(*channel.receive()))
+                    channel.send(self.answer(*self.receive()))
             finally:
                 self.transact("ROLLBACK")
+
+    def receive(self):
+        return self.channel.receive()
 
     def answer(self, kind, payload):
         if kind == tds.ATTENTION:
@@ -90,6 +93,7 @@ class Session(socketserver.BaseRequestHandler):
         if login.database != DATABASE:
             return tds.error(_NO_DATABASE, _LOGIN_FAILED)
         route = self.server.folder / "redirect"
+        self.channel.packet_size = login.packet_size
         return tds.login_reply(login, route.exists() and json.loads(route.read_text()))
 
     def call(self, procedure, arguments):
@@ -108,7 +112,6 @@ class Session(socketserver.BaseRequestHandler):
         elif procedure == tds.EXECUTE_SQL:
             text, values = arguments[0], arguments[2:]
         else:
-            print("PROC", procedure, arguments, file=sys.stderr)
             return tds.call_reply(tds.error((2812, f"Could not find {procedure}.", 16)))
         try:
             text = tsql.with_arguments(text, values)

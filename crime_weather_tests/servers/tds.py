@@ -18,6 +18,7 @@ from crime_weather_tests.servers.tds_types import (
 
 BATCH, RPC, REPLY, ATTENTION, BULK, TRANSACTION, LOGIN, PRELOGIN = 1, 3, 4, 6, 7, 14, 16, 18
 EXECUTE_SQL, PREPARE, EXECUTE, PREPARE_AND_EXECUTE, UNPREPARE = 10, 11, 12, 13, 15
+DEFAULT_PACKET_SIZE = 4096
 _FEDERATED = 2
 _DONE, _DONE_PROCEDURE, _DONE_IN_PROCEDURE, _MORE = 0xFD, 0xFE, 0xFF, 1
 
@@ -27,25 +28,31 @@ class Login(NamedTuple):
     password: str
     database: str
     token: str
+    packet_size: int
 
 
 class Channel:
     """Whole messages over a socket, in the clear or through TLS."""
 
     def __init__(self, connection):
-        self._socket, self._tls = connection, None
+        self._socket, self._tls, self.packet_size = connection, None, DEFAULT_PACKET_SIZE
         self._file = connection.makefile("rb", 2**18)
 
     def receive(self):
-        pieces = []
-        while True:
+        kinds, pieces = zip(*self.packets(), strict=True)
+        return kinds[0], b"".join(pieces)
+
+    def packets(self):
+        """Yield the kind and the content of each packet of the next message."""
+        is_last = False
+        while not is_last:
             kind, status, length = struct.unpack(">BBH4x", self._read(8))
-            pieces.append(self._read(length - 8))
-            if status & 1:
-                return kind, b"".join(pieces)
+            yield kind, self._read(length - 8)
+            is_last = status & 1
 
     def send(self, payload, kind=REPLY):
-        pieces = [payload[start : start + 4088] for start in range(0, len(payload), 4088)]
+        size = self.packet_size - 8
+        pieces = [payload[start : start + size] for start in range(0, len(payload), size)]
         data = b"".join(
             struct.pack(">BBH4x", kind, number == len(pieces), len(piece) + 8) + piece
             for number, piece in enumerate(pieces, 1)
@@ -109,14 +116,15 @@ def read_login(payload):
             data = features.read(read_number(features, 4))
             if feature == _FEDERATED:
                 token = data[5 : 5 + int.from_bytes(data[1:5], "little")]
-    return Login(*(data.decode("utf-16-le") for data in (field(40), password, field(68), token)))
+    texts = (data.decode("utf-16-le") for data in (field(40), password, field(68), token))
+    return Login(*texts, int.from_bytes(payload[8:12], "little") or DEFAULT_PACKET_SIZE)
 
 
 def login_reply(login, redirect=None):
     reply = _change(1, _short_text(login.database or "master") + _short_text("master"))
     reply += _change(7, b"\5" + COLLATION + b"\0")
     reply += _token(0xAD, b"\x01\x74\0\0\x04" + _short_text("stub") + bytes([16, 0, 0, 0]))
-    reply += _change(4, _short_text("4096") * 2)
+    reply += _change(4, _short_text(str(login.packet_size)) + _short_text(str(DEFAULT_PACKET_SIZE)))
     if login.token:
         reply += struct.pack("<BBIB", 0xAE, _FEDERATED, 0, 0xFF)
     if redirect:

@@ -64,12 +64,14 @@ class MssqlPython(SqlServer):
                 "Microsoft's driver trusts this machine's authorities, and cannot read "
                 "CW_DATABASE_CA_FILE. Add the authority to the machine's, and unset it."
             )
-        given = {name.lower() for name in self.url.query}
+        given = {name.lower().replace(" ", "") for name in self.url.query}
         # The driver's own options, if they are given, stand.
         trusts_any = self.trusts_any or not (self.verifies or "encrypt" in given)
         options = {
             "Encrypt": _ENCRYPT[self.encryption],
             "TrustServerCertificate": "yes" if trusts_any else "no",
+            # As in Microsoft's .NET client. Half as many packets make a bulk copy quicker.
+            "PacketSize": "8000",
         }
         url = self.url.update_query_dict(
             {n: v for n, v in options.items() if n.lower() not in given}
