@@ -6,6 +6,7 @@ from datetime import date, datetime
 import pytest
 
 from crime_weather.all_definitions import defs
+from crime_weather.flows.customers import comparison
 from crime_weather.lib.definitions import launchpad_in
 from crime_weather.lib.preview import computed
 from crime_weather_tests.rows import as_csv, order
@@ -14,7 +15,8 @@ OPEN = datetime(9999, 12, 31)
 
 
 @pytest.fixture(autouse=True)
-def _source(project):
+def _source(project, monkeypatch):
+    monkeypatch.setattr(comparison, "CUSTOMERS_AT_A_TIME", 2)
     project.settings["orders_source"] = project.folder / "orders.csv"
 
 

@@ -1,8 +1,8 @@
 """`DimCustomer` as the database has it: ours, or a user's own with its names and types."""
 
+from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -16,6 +16,7 @@ from crime_weather.toolkit import (
     LiveTable,
     Traits,
     arrow_schema,
+    count_rows,
     excerpt,
     find_column,
     find_table,
@@ -23,10 +24,8 @@ from crime_weather.toolkit import (
     parse_bigint,
     parse_code,
     parse_moments,
-    some_of,
     sql_table,
     to_array,
-    to_frame,
 )
 
 COMPARED = ["SourceID", *ATTRIBUTES]
@@ -47,6 +46,7 @@ class StoredCustomers:
         declared = sql_table(DIM_CUSTOMER, self._backend)
         found = find_table(self._connection, str(declared.schema), declared.name)
         self._as_declared = LiveTable(self._connection, declared, take_over=True)
+        self._side = LiveTable(connection, sql_table(ORDER_LINES, backend), take_over=True)
         self.exists, self.is_ours = bool(found), self._as_declared.is_ours
         # The keys of its columns are our names for them.
         self.table, self._kinds = declared, {field.name: field.type for field in _OURS}
@@ -65,42 +65,35 @@ class StoredCustomers:
         """A constant as this column takes it."""
         return pa.scalar(value, _OURS.field(name).type).cast(self._kinds[name]).as_py()
 
+    def rows(self) -> int:
+        return count_rows(self._connection, self.table) if self.exists else 0
+
     def highest_key(self) -> int:
+        """The side table remembers the keys of rows that have since been deleted."""
         highest = sa.select(sa.func.max(self.table.c.CustomerKey))
-        return int((self.exists and self._connection.scalar(highest)) or 0)
+        own = int((self.exists and self._connection.scalar(highest)) or 0)
+        return max(own, self.highest_in_side_table("CustomerKey") or 0)
+
+    def highest_in_side_table(self, name: str) -> Any:
+        highest = sa.select(sa.func.max(self._side.table.c[name]))
+        return self._connection.scalar(highest) if self._side.is_ours else None
 
     @property
     def is_current(self) -> sa.ColumnElement[bool]:
         return self.table.c.IsValid == self.value("IsValid", True)
 
-    def current(self) -> pd.DataFrame:
-        names = ["CustomerKey", *COMPARED]
-        wanted = sa.select(*(self.table.c[name] for name in names)).where(self.is_current)
-        layout = pa.schema({name: self._kinds[name] for name in names})
-        rows = (
-            self._backend.read(self._connection, wanted, layout)
-            if self.exists
-            else layout.empty_table()
-        )
-        current = self.comparable(rows)
-        ids = current["SourceID"].dropna()
-        if len(twice := ids[ids.duplicated()].unique()):
-            raise DataError(
-                f"{self.table.fullname} has two current rows for customer "
-                f"{some_of(map(excerpt, twice))}. Close the older one (IsValid, ValidTo) first."
-            )
-        if (keys := current["CustomerKey"]).isna().any() or keys.duplicated().any():
-            raise DataError(
-                f"{self.table.fullname} has a CustomerKey that is null or repeated. Mend it."
-            )
-        return current
+    def current(self) -> Iterator[pa.Table]:
+        """Yield the current rows, in the table's own types."""
+        layout = pa.schema({name: self._kinds[name] for name in ["CustomerKey", *COMPARED]})
+        wanted = sa.select(*(self.table.c[name] for name in layout.names)).where(self.is_current)
+        if self.exists:
+            yield from self._backend.read_batches(self._connection, wanted, layout)
 
-    def order_lines(self) -> pd.DataFrame:
-        """Return the highest order line that each customer has had so far."""
-        table, layout = sql_table(ORDER_LINES, self._backend), arrow_schema(ORDER_LINES)
-        if not LiveTable(self._connection, table, take_over=True).is_ours:
-            return to_frame(layout.empty_table())
-        return to_frame(self._backend.read(self._connection, table.select(), layout))
+    def order_lines(self) -> Iterator[pa.Table]:
+        """Yield the highest order line that each customer has had so far."""
+        wanted, layout = self._side.table.select(), arrow_schema(ORDER_LINES)
+        if self._side.is_ours:
+            yield from self._backend.read_batches(self._connection, wanted, layout)
 
     def converted(self, rows: pa.Table) -> pa.Table:
         """Our rows in the table's own types. Stops at a value that the table cannot hold."""
@@ -111,7 +104,7 @@ class StoredCustomers:
                 rows = rows.set_column(rows.column_names.index(name), name, values)
         return rows
 
-    def comparable(self, rows: pa.Table) -> pd.DataFrame:
+    def comparable(self, rows: pa.Table) -> pa.Table:
         """Rows in the table's types, in ours, and without padding."""
         for name in COMPARED:
             values = to_array(rows[name])
@@ -122,7 +115,7 @@ class StoredCustomers:
             rows = rows.set_column(
                 rows.column_names.index(name), name, values.cast(_OURS.field(name).type)
             )
-        return to_frame(rows)
+        return rows
 
     def _stored_days(self, name: str, text: pa.Array) -> pa.Array:
         """A date that was read the wrong way round would be recorded as a change."""
