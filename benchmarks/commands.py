@@ -13,6 +13,7 @@ PROJECT = Path(__file__).parents[1]
 OUR_PROGRAMS = Path(sys.executable).parent
 
 _NOT_INHERITED = ("CW_", "DAGSTER_", "AZURE_", "PG", "FREETDS", "PYTHON", "SPARK_", "PYSPARK_")
+_INPUT_SETTINGS = ("_SOURCE", "_FILE", "_FOLDER")
 _KEPT_ON_THIS_MACHINE = {
     "DAGSTER_DISABLE_TELEMETRY": "1",
     "RUNTIME__DLTHUB_TELEMETRY": "false",
@@ -32,7 +33,17 @@ class Command:
     def __call__(self, folder: Path) -> Measurement:
         # All Dagster contenders get the project's instance settings.
         shutil.copy(PROJECT / "dagster.yaml", folder)
+        self._settle()
         return measure(self.line, folder, self.environment)
+
+    def _settle(self) -> None:
+        """Finish what earlier runs wrote, and have the inputs in the system's cache."""
+        os.sync()
+        for name, value in self.settings.items():
+            if name.endswith(_INPUT_SETTINGS):
+                for path in filter(Path.is_file, [Path(value), *Path(value).glob("*")]):
+                    with path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
+                        shutil.copyfileobj(file, nowhere)
 
     @property
     def line(self) -> list[str]:

@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.readers.limits import BATCH_BYTES
 from crime_weather.lib.secrets import redact
 
 DEFAULT_DATABASE_URL = "duckdb:///data/warehouse.duckdb"
@@ -82,7 +83,10 @@ class Settings(BaseModel):
         5, "The first wait after a passing fault. Later waits are multiples of it.", ge=0
     )
     batch_bytes: int = setting(
-        32 * 2**20, "The most text that each core works on at a time.", gt=0, le=2**30
+        32 * 2**20,
+        "The text that each core works on at a time. It doubles after a file's tenth batch.",
+        gt=0,
+        le=BATCH_BYTES,
     )
     dask_address: str | None = setting(
         None, "A Dask scheduler that runs the batches in place of this machine's cores."

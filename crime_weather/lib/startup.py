@@ -26,6 +26,6 @@ atexit.register(gc.freeze)
 # Arrow keeps one batch's memory for the next, and gives it back when a step is done.
 os.environ.setdefault("MIMALLOC_PURGE_DELAY", "60000")
 # Having freed a block this large, glibc does the same for NumPy's smaller ones.
-bytes(10 * 2**20)
+bytes(6 * 2**20)
 # A thread that comes back from Arrow would otherwise wait 5 ms for one that is in Pandera.
 sys.setswitchinterval(0.0003)

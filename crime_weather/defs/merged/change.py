@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from crime_weather.defs.merged.ledger import Index, Ledger
 from crime_weather.defs.merged.move import Move
-from crime_weather.defs.merged.schema import MERGED_ISSUES, WEATHER_COLUMNS
+from crime_weather.defs.merged.schema import MERGED, MERGED_ISSUES, WEATHER_COLUMNS
 from crime_weather.defs.merged.settings import LoadSettings
 from crime_weather.defs.merged.stored import StoredCrimes
 from crime_weather.defs.weather.schema import WEATHER, WEATHER_FORECAST
@@ -77,7 +77,8 @@ class MergedChange(Change):
         for write in self._writes:
             write.apply()
         self.move.apply()
-        self.ledger.save(self.index)
+        with self.transaction.backend.scanning(self.transaction.connection, len(MERGED.columns)):
+            self.ledger.save(self.index)
         table: Any = self.transaction.fingerprints.table
         row = {"table_name": self.name, "day": None, "fingerprint": self._fingerprint()}
         self.transaction.connection.execute(table.delete().where(table.c.table_name == self.name))

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -20,6 +20,8 @@ from crime_weather.lib.readers.records import Block, TextTable
 SEPARATORS = ",;\t|"
 # Short lines take many times their size once they are rows, so a batch has about this many at most.
 BATCH_LINES = 250_000
+# A batch has a fixed cost, so those of a long file are twice as large from here on.
+FIRST_BATCHES = 10
 _BOM = "\ufeff".encode()
 _LINE_END = re.compile(rb"[\r\n]")
 _NOT_TABLES = {
@@ -42,9 +44,11 @@ def read_delimited(name: str, stream: BinaryIO, options: ReadOptions) -> TextTab
             f"{options.encoding_setting}=utf-8, and save the source's other files as CSV UTF-8."
         )
     layout, body_start = _find_layout(name, head, options)
-    line_bytes = len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
-    batch_bytes = min(options.batch_bytes, BATCH_LINES * max(1, line_bytes))
-    blocks = _blocks(name, stream, head[body_start:], layout, batch_bytes)
+    line_bytes = 1 + len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
+    most = min(BATCH_LINES * line_bytes, limits.BATCH_BYTES)
+    first, later = (min(most, times * options.batch_bytes) for times in (1, 2))
+    sizes = chain(repeat(first, FIRST_BATCHES), repeat(later))
+    blocks = _blocks(name, stream, head[body_start:], layout, sizes)
     return TextTable(name, layout.header, blocks)
 
 
@@ -99,22 +103,22 @@ def _width(header: tuple[str, ...], rows: list[list[str]]) -> int:
 
 
 def _blocks(
-    name: str, stream: BinaryIO, rest: bytes, layout: Layout, batch_bytes: int
+    name: str, stream: BinaryIO, rest: bytes, layout: Layout, sizes: Iterator[int]
 ) -> Iterator[Block]:
     record = record_pattern(layout.separator, layout.width)
-    unread, carried, wanted = memoryview(rest), b"", batch_bytes
+    unread, carried, wanted = memoryview(rest), b"", next(sizes)
     while True:
         # Arrow's pool reuses its memory, where each Python `bytes` this large is fresh pages.
         buffer = pa.allocate_buffer(len(carried) + wanted + len(layout.end_mark))
         block = memoryview(buffer).cast("B")
         full, size = len(carried) + wanted, len(carried) + min(wanted, len(unread))
         block[:size], unread = carried + unread[:wanted], unread[wanted:]
-        while size < full and (count := stream.readinto(block[size:full])):  # type: ignore[attr-defined]
-            size += count
+        while size < full and (read := stream.readinto(block[size:full])):  # type: ignore[attr-defined]
+            size += read
         _check_long_lines(name, block[:size])
         is_last = size < full
         cut = size if is_last else _last_record_start(block[:size], record)
-        carried, wanted = bytes(block[cut:size]), batch_bytes if cut else 2 * wanted
+        carried, wanted = bytes(block[cut:size]), next(sizes) if cut else 2 * wanted
         if cut:
             block[cut : cut + len(layout.end_mark)] = layout.end_mark
             text = buffer[: cut + len(layout.end_mark)]
@@ -122,7 +126,7 @@ def _blocks(
             last = (n for n, at in layout.header.columns.items() if at == layout.width - 1)
             ends_in = next(last, None) if is_open else None
             # Many small files may wait for one batch, and must not each hold a whole buffer.
-            if cut < batch_bytes / 2:
+            if cut < full / 2:
                 text = pa.py_buffer(text.to_pybytes())
             yield Block(partial(parse_block, text, layout, is_last), cut, ends_in)
         if is_last:

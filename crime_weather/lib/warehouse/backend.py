@@ -150,7 +150,7 @@ class Backend(ABC):
             yield pa.table(columns, names=layout.names).cast(layout)
 
     def scanning(self, connection: sa.Connection, columns: int) -> AbstractContextManager[None]:
-        """Surround a load's one pass through a large table, of which nothing need be cached."""
+        """Surround a load's one pass over a large table, of which nothing need be cached."""
         return nullcontext()
 
     def create_staging(
