@@ -31,6 +31,12 @@ def test_repeats_and_surplus(values, others):
     assert Counter(own[arrays.surplus(own, taken)].tolist()) == Counter(values) - Counter(others)
 
 
+@given(numbers | st.lists(st.integers(0, 2**32)), st.integers(0, 9))
+def test_repeats_across_pieces(values, cut):
+    pieces = np.split(np.array(values * 2, np.int64), [cut])
+    assert Counter(arrays.repeats_in(*pieces).tolist()) == Counter(values * 2) - Counter({*values})
+
+
 def test_arrays_of_many_slices():
     values = np.random.default_rng(1).integers(-500, 500, 200_000)
     assert arrays.count_each(values) == Counter(values.tolist())

@@ -8,8 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crime_weather.defs.crime.schema import CRIME
 from crime_weather.lib.cleaning.values import parse_label
 from crime_weather.lib.readers import limits
+from crime_weather.lib.readers.delimited import read_delimited
+from crime_weather.lib.readers.options import ReadOptions
 from crime_weather.lib.readers.quoting import without_backslash_escapes
 from crime_weather_tests.rows import as_csv, crime
 
@@ -71,3 +74,11 @@ def test_parquet_is_read_and_bounded_in_its_other_encodings(project, monkeypatch
 def test_a_value_may_end_in_a_backslash(project):
     project.publish(as_csv([crime(Block="A, B\\")]))
     assert project.merged()[0]["Block"] == "A, B\\"
+
+
+def test_the_batches_of_a_long_file_double_once_and_lose_no_row():
+    text = io.BytesIO(as_csv([crime(n) for n in range(1, 1001)]).encode())
+    blocks = list(read_delimited("crime.csv", text, ReadOptions(CRIME, "utf-8", 5000)).batches)
+    sizes = [round(block.size / 5000) for block in blocks[:-1]]
+    assert sizes == [1] * 10 + [2] * (len(sizes) - 10) and len(sizes) > 11
+    assert [int(n) for block in blocks for n in block.read()["ID"].to_pylist()] == [*range(1, 1001)]

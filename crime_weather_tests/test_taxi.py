@@ -252,3 +252,18 @@ def test_a_reader_never_sees_the_parts_of_two_runs(project, monkeypatch, is_shar
     assert max(map(len, seen)) == 2
     assert is_shared or seen == {(30, "CMT"), (0,), (30, "VTS")}
     assert (folder / "notes.txt").exists() == is_shared
+
+
+def test_parquet_gives_plain_text_and_not_categories(project):
+    write(project, [trip(n) for n in range(3)])
+    project.run("taxi_trips")
+    layout = pq.read_table(project.folder / "data/output/taxi_trips").schema
+    assert {str(layout.field(name).type) for name in ("medallion", "vendor_id")} == {"string"}
+
+
+@pytest.mark.parametrize("padding", ["", " " * 40, "\ufeff" * 20])
+def test_a_second_header_among_long_keys_is_no_trip(project, padding):
+    text = as_csv([trip(n, medallion=f"{n:032X}A") for n in range(3)])
+    project.write("taxi/trip_data_1.csv", text + padding + text.partition("\n")[0] + "\n")
+    account = project.run("taxi_trips").accounts[0]
+    assert (account.read, account.published) == (3, 3)
