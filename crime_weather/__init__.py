@@ -7,6 +7,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+import crime_weather.lib.startup  # noqa: F401
+
 if TYPE_CHECKING:
     from crime_weather.api import *  # noqa: F403
 else:

@@ -217,3 +217,10 @@ def test_a_last_value_that_is_cut_short_stops_but_a_whole_one_passes(project):
     project.write("orders.csv", text.replace("60630\n", "60631"))
     project.run("dim_customer")
     assert history(project, "PostCode") == [("60630",), ("60631",)]
+
+
+def test_one_stop_names_the_doubled_customers_of_all_slices(project):
+    load(project, *(order(n, n) for n in range(1, 8)))
+    copies = "SELECT * REPLACE (CustomerKey + 50 AS CustomerKey) FROM dbo.DimCustomer"
+    project.sql(f"INSERT INTO dbo.DimCustomer {copies}")
+    assert "'1', '2', '3', '4', '5' and 2 more" in project.flow_stops("dim_customer")

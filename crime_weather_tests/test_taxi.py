@@ -267,3 +267,12 @@ def test_a_second_header_among_long_keys_is_no_trip(project, padding):
     project.write("taxi/trip_data_1.csv", text + padding + text.partition("\n")[0] + "\n")
     account = project.run("taxi_trips").accounts[0]
     assert (account.read, account.published) == (3, 3)
+
+
+def test_the_files_hold_nothing_of_a_rejected_row(project):
+    totals_row = trip(9, medallion="LEFT-OUT", vendor_id="", pickup_datetime="")
+    write(project, [trip(1), totals_row, trip(2)])
+    assert project.run("taxi_trips").accounts[0].rejected == 1
+    (path,) = project.folder.glob("data/output/taxi_trips/*.parquet")
+    stored = pq.read_table(path, read_dictionary=["medallion"])["medallion"].chunk(0).dictionary
+    assert set(stored.to_pylist()) == {trip(n)["medallion"] for n in (1, 2)}

@@ -12,8 +12,6 @@ from typing import Any
 import click
 from dotenv import load_dotenv
 
-import crime_weather.lib.startup  # noqa: F401
-
 _FLAG_VARIABLES = {
     "crime": "CW_CRIME_SOURCE",
     "weather": "CW_WEATHER_SOURCE",

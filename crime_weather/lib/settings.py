@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.readers.limits import BATCH_BYTES
+from crime_weather.lib.readers.limits import MOST_BATCH_BYTES
 from crime_weather.lib.secrets import redact
 
 DEFAULT_DATABASE_URL = "duckdb:///data/warehouse.duckdb"
@@ -86,7 +86,7 @@ class Settings(BaseModel):
         32 * 2**20,
         "The text that each core works on at a time. It doubles after a file's tenth batch.",
         gt=0,
-        le=BATCH_BYTES,
+        le=MOST_BATCH_BYTES,
     )
     dask_address: str | None = setting(
         None, "A Dask scheduler that runs the batches in place of this machine's cores."

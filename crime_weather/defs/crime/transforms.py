@@ -25,7 +25,7 @@ RENAMED_TYPES = {
 }
 # Degrees with two digits before the point and no more than these after it keep their digits.
 _EXACT_PLACES = 13
-_END = 2**31
+_PAST_THE_END = 2**31
 _DEGREES = r"-?\d+[.,]?\d*"
 _POINT = (
     rf"(?i)^[,\s]*(?P<wkt>point)?\s*"
@@ -91,7 +91,8 @@ def _location(values: Mapping[str, pa.Array], text: pd.DataFrame) -> pa.Array:
     )
     # Arrow joins five pieces more slowly than it joins two and adds the brackets.
     point = pc.binary_join_element_wise(latitude, longitude, ", ")
-    return pc.binary_replace_slice(pc.binary_replace_slice(point, _END, _END, ")"), 0, 0, "(")
+    closed = pc.binary_replace_slice(point, _PAST_THE_END, _PAST_THE_END, ")")
+    return pc.binary_replace_slice(closed, 0, 0, "(")
 
 
 def _spell(degrees: pa.Array, given: pa.Array) -> pa.Array:

@@ -101,7 +101,7 @@ class Entries:
         return within(near, is_among(self.keys(near), self.keys(anonymous)))
 
     def rows_by_day(self, marked: np.ndarray) -> dict[date, int]:
-        """Count the marked entries of each day, or the others where those are fewer."""
+        """Count the marked entries of each day. If they are most, subtracting is quicker."""
         if np.count_nonzero(marked) < len(self) / 2:
             return rows_by_day(self.days[marked])
         return self._all_by_day - Counter(rows_by_day(self.days[~marked]))

@@ -27,9 +27,10 @@ from crime_weather.toolkit import (
 
 # It bounds the memory, however many customers there are.
 CUSTOMERS_AT_A_TIME = 100_000
-# A customer's place among all the incoming ones.
-POSITION = "position"
-_INCOMING = pa.schema([*arrow_schema(CUSTOMERS), (SOURCE, TEXT), (ROW, BIGINT), (POSITION, BIGINT)])
+_POSITION = "position"
+_INCOMING = pa.schema(
+    [*arrow_schema(CUSTOMERS), (SOURCE, TEXT), (ROW, BIGINT), (_POSITION, BIGINT)]
+)
 _CURRENT = pa.schema(arrow_schema(DIM_CUSTOMER).field(name) for name in ["CustomerKey", *COMPARED])
 
 
@@ -39,10 +40,6 @@ class Compared(NamedTuple):
     incoming: pd.DataFrame
     current: pd.DataFrame
     found: Differences
-
-    @property
-    def positions(self) -> np.ndarray:
-        return self.incoming[POSITION].to_numpy(np.int64)
 
 
 class Comparison:
@@ -60,7 +57,7 @@ class Comparison:
         def incoming(part: Part, start: int) -> pa.Table:
             rows = stored.comparable(stored.converted(part.read(_INCOMING.names)))
             positions = pa.array(np.arange(start, start + len(rows)))
-            return rows.append_column(POSITION, positions).cast(_INCOMING)
+            return rows.append_column(_POSITION, positions).cast(_INCOMING)
 
         starts = accumulate((part.rows for part in customers.parts), initial=0)
         placed = zip(customers.parts, starts, strict=False)
@@ -70,37 +67,42 @@ class Comparison:
         self._lines = sliced((partial(rows.cast, layout) for rows in lines), layout)
 
     def __iter__(self) -> Iterator[Compared]:
-        keys = []
-        for number, (incoming, lines) in enumerate(self.with_lines()):
-            current = to_frame(self._current.read(number))
-            self._check_ids(incoming, current)
-            if current["CustomerKey"].hasnans:
-                raise self._bad_key()
-            keys.append(current["CustomerKey"].to_numpy(np.int64, copy=True))
+        """Yield each slice. After the last, stop if the stored rows are at fault."""
+        keys: list[np.ndarray] = []
+        twice: list[str] = []
+        lacks_a_key = False
+        for number in range(self._count):
+            incoming, current = (to_frame(s.read(number)) for s in (self._incoming, self._current))
+            if merged := _repeated_ids(incoming):
+                raise DataError(
+                    f"Two CustomerIDs in the orders are both {merged[0]} as a number, which is "
+                    f"what SourceID is in {self._name}. Spell each customer's ID in one way."
+                )
+            twice += _repeated_ids(current)
+            lacks_a_key |= current["CustomerKey"].hasnans
+            keys.append(current["CustomerKey"].dropna().to_numpy(np.int64, copy=True))
+            lines = to_frame(self._lines.read(number))
             yield Compared(incoming, current, compare(incoming, current, lines))
-        if len(repeats_in(*keys)):
-            raise self._bad_key()
+        if twice:
+            raise DataError(
+                f"{self._name} has two current rows for customer "
+                f"{some_of(map(excerpt, sorted(twice)))}. Close the older one (IsValid, ValidTo) "
+                "first."
+            )
+        if lacks_a_key or len(repeats_in(*keys)):
+            raise DataError(f"{self._name} has a CustomerKey that is null or repeated. Mend it.")
 
-    def with_lines(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    def beside_side_table(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Yield each slice's incoming customers, and its rows of the side table."""
         for number in range(self._count):
             yield to_frame(self._incoming.read(number)), to_frame(self._lines.read(number))
 
-    def _check_ids(self, incoming: pd.DataFrame, current: pd.DataFrame) -> None:
-        merged, twice = (
-            ids[ids.duplicated()].unique()
-            for ids in (incoming["SourceID"], current["SourceID"].dropna())
-        )
-        if len(merged):
-            raise DataError(
-                f"Two CustomerIDs in the orders are both {merged[0]} as a number, which is what "
-                f"SourceID is in {self._name}. Spell each customer's ID in one way."
-            )
-        if len(twice):
-            raise DataError(
-                f"{self._name} has two current rows for customer {some_of(map(excerpt, twice))}. "
-                "Close the older one (IsValid, ValidTo) first."
-            )
 
-    def _bad_key(self) -> DataError:
-        return DataError(f"{self._name} has a CustomerKey that is null or repeated. Mend it.")
+def positions_of(incoming: pd.DataFrame) -> np.ndarray:
+    """Return the places of some incoming customers among all of them."""
+    return incoming[_POSITION].to_numpy(np.int64)
+
+
+def _repeated_ids(customers: pd.DataFrame) -> list[str]:
+    ids = customers["SourceID"].dropna()
+    return list(ids[ids.duplicated()].unique())

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from crime_weather import BIGINT, TIMESTAMP, DataError, Dataset
-from crime_weather.flows.customers.comparison import POSITION, Compared, Comparison
+from crime_weather.flows.customers.comparison import Compared, Comparison, positions_of
 from crime_weather.flows.customers.schema import ATTRIBUTES, DIM_CUSTOMER, ORDER_LINES, STILL_VALID
 from crime_weather.flows.customers.stored import StoredCustomers
 from crime_weather.flows.customers.transforms import cut_values, with_lines
@@ -92,9 +92,8 @@ class History(Change):
         self._stored.create_if_absent()
         if self._discards_sample:
             self._connection.execute(table.delete().where(table.c.SourceID.like(f"{SAMPLE_IDS}%")))
-        with self._transaction.backend.scanning(self._connection, len(table.c)):
-            for change in self._changes:
-                change()
+        for change in self._changes:
+            change()
         self._lines.apply()
         self.rows_held = count_rows(self._connection, table)
         if self._changes and not self._stored.is_ours and self._stored.exists:
@@ -103,8 +102,8 @@ class History(Change):
     def _note(self, compared: Compared) -> None:
         """Note what a slice changes, and what it would lose."""
         incoming, current, found = compared
-        self._opens[compared.positions] = found.new | found.changed
-        self._outdated[compared.positions] = found.outdated
+        self._opens[positions_of(incoming)] = found.new | found.changed
+        self._outdated[positions_of(incoming)] = found.outdated
         new = incoming[found.changed]
         old = current.take(found.positions.filter(found.changed)).set_axis(new.index)
         self._closed.append(to_array(old["CustomerKey"]))
@@ -114,9 +113,10 @@ class History(Change):
             self._blanked[name] += int((old[name].notna() & new[name].isna()).sum())
 
     def _side_table(self, comparison: Comparison) -> TableWrite:
-        parts, has_key = [], self._opens & (not self._stored.numbers_itself)
-        for incoming, lines in comparison.with_lines():
-            at = incoming[POSITION].to_numpy(np.int64)
+        parts = []
+        has_key = np.zeros_like(self._opens) if self._stored.numbers_itself else self._opens
+        for incoming, lines in comparison.beside_side_table():
+            at = positions_of(incoming)
             keys = to_series(pa.array(self._keys[at], BIGINT, mask=~has_key[at]))
             lines = with_lines(lines, incoming.assign(CustomerKey=keys)[~self._outdated[at]])
             parts += stage_rows(self._transaction.work_folder.staging, lines, ORDER_LINES)
@@ -126,7 +126,7 @@ class History(Change):
         now, start = pa.scalar(self._transaction.now, TIMESTAMP), 0
         validity = {"ValidFrom": now, "ValidTo": pa.scalar(STILL_VALID, TIMESTAMP), "IsValid": True}
         for rows in self._customers.batches():
-            own = slice(start, start := start + len(rows))
+            own, start = slice(start, start + len(rows)), start + len(rows)
             rows = rows.append_column("CustomerKey", [self._keys[own]]).filter(self._opens[own])
             for name, value in {**validity, "CreatedDate": now, "ModifiedDate": now}.items():
                 rows = rows.append_column(name, pa.repeat(value, len(rows)))
@@ -149,8 +149,12 @@ class History(Change):
         stored = self._stored
         names = [n for n in DIM_CUSTOMER.columns if n != "CustomerKey" or not stored.numbers_itself]
         staging = self._stage(names, self._new_rows(), int(self._opens.sum()))
-        insert = stored.table.insert().from_select(names, staging.select())
-        return lambda: self._connection.execute(insert)
+
+        def insert() -> None:
+            with self._transaction.backend.scanning(self._connection, len(names)):
+                self._connection.execute(stored.table.insert().from_select(names, staging.select()))
+
+        return insert
 
     def _stage(self, names: Sequence[str], batches: Iterator[pa.Table], rows: int) -> sa.Table:
         columns = (sa.Column(name, self._stored.table.c[name].type) for name in names)
@@ -159,9 +163,10 @@ class History(Change):
 
     def _check_altered_values(self) -> None:
         """A user's table may garble text or close other rows, so what it now holds is read back."""
-        for compared in Comparison(self._customers, self._stored):
-            incoming, _, found = compared
-            altered = incoming[(found.new | found.changed) & ~self._outdated[compared.positions]]
+        for incoming, _, found in Comparison(self._customers, self._stored):
+            altered = incoming[
+                (found.new | found.changed) & ~self._outdated[positions_of(incoming)]
+            ]
             if len(altered):
                 raise DataError(
                     f"{self.name} did not store customer {excerpt(altered['SourceID'].iloc[0])} as "
@@ -178,8 +183,8 @@ def without_outdated(customers: Dataset, database: Database) -> Dataset:
         highest = stored.highest_in_side_table("OrderLineID")
         lowest = pc.min(customers.to_arrow(["OrderLineID"])[0]).as_py()
         if None not in (highest, lowest) and highest > lowest:
-            for compared in Comparison(customers, stored, stored.order_lines()):
-                marked[compared.positions] = compared.found.outdated & compared.found.differs
+            for incoming, _, found in Comparison(customers, stored, stored.order_lines()):
+                marked[positions_of(incoming)] = found.outdated & found.differs
         return marked
 
     if not database.backend.exists or not (marked := database.read(passed_over)).any():

@@ -20,8 +20,7 @@ _FORMULA = r"^([=+@\t\r]|-.*[^\d.])"
 
 def write_rows(batches: Iterator[pa.Table], format: str, path: Path) -> int:
     """Write the batches, and return their number of rows."""
-    if format == "csv":
-        batches = map(_for_spreadsheets, batches)
+    batches = map(_for_spreadsheets if format == "csv" else _without_unused_values, batches)
     first, rows = next(batches), 0
     with _writer(format, path, first.schema) as writer:
         for batch in chain([first], batches):
@@ -48,6 +47,20 @@ def _writer(format: str, path: Path, layout: pa.Schema) -> pa.ipc.RecordBatchFil
         # Readers would otherwise give categories for the text that is staged as dictionaries.
         store_schema=False,
     )
+
+
+def _without_unused_values(batch: pa.Table) -> pa.Table:
+    """Parquet stores a dictionary whole, with the values of rows that were left out."""
+
+    def pruned(column: pa.Array) -> pa.Array:
+        if not isinstance(column, pa.DictionaryArray):
+            return column
+        used = column.indices.unique().drop_null()
+        if len(used) == len(column.dictionary):
+            return column
+        return column.dictionary_decode().dictionary_encode()
+
+    return pa.table([pruned(to_array(column)) for column in batch.columns], batch.column_names)
 
 
 def _for_spreadsheets(batch: pa.Table) -> pa.Table:

@@ -45,7 +45,7 @@ def read_delimited(name: str, stream: BinaryIO, options: ReadOptions) -> TextTab
         )
     layout, body_start = _find_layout(name, head, options)
     line_bytes = 1 + len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
-    most = min(BATCH_LINES * line_bytes, limits.BATCH_BYTES)
+    most = min(BATCH_LINES * line_bytes, limits.MOST_BATCH_BYTES)
     first, later = (min(most, times * options.batch_bytes) for times in (1, 2))
     sizes = chain(repeat(first, FIRST_BATCHES), repeat(later))
     blocks = _blocks(name, stream, head[body_start:], layout, sizes)

@@ -5,7 +5,7 @@ from crime_weather.lib.errors import DataError
 MB = 2**20
 LINE_BYTES = MB
 # Arrow's text columns hold less than twice this.
-BATCH_BYTES = 1024 * MB
+MOST_BATCH_BYTES = 1024 * MB
 COLUMNS = 2_000
 ROWS_ABOVE_HEADER = 100
 # Real files shrink to a fifth or a tenth.

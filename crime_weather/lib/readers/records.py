@@ -128,5 +128,8 @@ def _filler_rows(cells: pa.Table, header: Header) -> np.ndarray:
 def _are_all_keys(text: pa.Array, longest_name: int) -> bool:
     """Tell quickly that each value is a number, or an unpadded code too long for a name."""
     if (pc.min(pc.binary_length(text)).as_py() or 0) > longest_name:
-        return not has_byte_up_to(text, '"') and bytes_of(text).max() < 128
+        return (
+            not has_byte_up_to(text, max(filter(str.isascii, _PADDING)))
+            and bytes_of(text).max() < 128
+        )
     return not pc.ascii_is_decimal(text).false_count
