@@ -44,8 +44,8 @@ def read_delimited(name: str, stream: BinaryIO, options: ReadOptions) -> TextTab
             f"{options.encoding_setting}=utf-8, and save the source's other files as CSV UTF-8."
         )
     layout, body_start = _find_layout(name, head, options)
-    line_bytes = 1 + len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
-    most = min(BATCH_LINES * line_bytes, limits.MOST_BATCH_BYTES)
+    line_bytes = len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
+    most = min(BATCH_LINES * max(1, line_bytes), limits.MOST_BATCH_BYTES)
     first, later = (min(most, times * options.batch_bytes) for times in (1, 2))
     sizes = chain(repeat(first, FIRST_BATCHES), repeat(later))
     blocks = _blocks(name, stream, head[body_start:], layout, sizes)
