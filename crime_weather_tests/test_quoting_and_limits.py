@@ -76,9 +76,8 @@ def test_a_value_may_end_in_a_backslash(project):
     assert project.merged()[0]["Block"] == "A, B\\"
 
 
-def test_the_batches_of_a_long_file_double_once_and_lose_no_row():
+def test_the_batches_of_a_long_file_keep_their_size_and_lose_no_row():
     text = io.BytesIO(as_csv([crime(n) for n in range(1, 1001)]).encode())
     blocks = list(read_delimited("crime.csv", text, ReadOptions(CRIME, "utf-8", 5000)).batches)
-    sizes = [round(block.size / 5000) for block in blocks[:-1]]
-    assert sizes == [1] * 10 + [2] * (len(sizes) - 10) and len(sizes) > 11
+    assert {round(block.size / 5000) for block in blocks[:-1]} == {1}
     assert [int(n) for block in blocks for n in block.read()["ID"].to_pylist()] == [*range(1, 1001)]

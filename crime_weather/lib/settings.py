@@ -83,10 +83,7 @@ class Settings(BaseModel):
         5, "The first wait after a passing fault. Later waits are multiples of it.", ge=0
     )
     batch_bytes: int = setting(
-        32 * 2**20,
-        "The text that each core works on at a time. It doubles after a file's tenth batch.",
-        gt=0,
-        le=MOST_BATCH_BYTES,
+        32 * 2**20, "The most text that each core works on at a time.", gt=0, le=MOST_BATCH_BYTES
     )
     dask_address: str | None = setting(
         None, "A Dask scheduler that runs the batches in place of this machine's cores."

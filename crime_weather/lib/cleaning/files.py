@@ -170,6 +170,8 @@ class FileCleaning:
             progress.add(sum(table.rows for table in batch.tables.values()))
         if owners:
             self._finish(owners[-1], done)
+        # What follows looks at whole columns, and has a use for the batches' memory.
+        pa.default_memory_pool().release_unused()
         return done
 
     def _finish(self, key: str, done: Mapping[str, CleanedFiles]) -> None:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import islice
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -20,8 +20,6 @@ from crime_weather.lib.readers.records import Block, TextTable
 SEPARATORS = ",;\t|"
 # Short lines take many times their size once they are rows, so a batch has about this many at most.
 BATCH_LINES = 250_000
-# A batch has a fixed cost, so those of a long file are twice as large from here on.
-FIRST_BATCHES = 10
 _BOM = "\ufeff".encode()
 _LINE_END = re.compile(rb"[\r\n]")
 _NOT_TABLES = {
@@ -45,10 +43,8 @@ def read_delimited(name: str, stream: BinaryIO, options: ReadOptions) -> TextTab
         )
     layout, body_start = _find_layout(name, head, options)
     line_bytes = len(head) // (1 + max(head.count(b"\n"), head.count(b"\r")))
-    most = min(BATCH_LINES * max(1, line_bytes), limits.MOST_BATCH_BYTES)
-    first, later = (min(most, times * options.batch_bytes) for times in (1, 2))
-    sizes = chain(repeat(first, FIRST_BATCHES), repeat(later))
-    blocks = _blocks(name, stream, head[body_start:], layout, sizes)
+    batch_bytes = min(options.batch_bytes, BATCH_LINES * max(1, line_bytes))
+    blocks = _blocks(name, stream, head[body_start:], layout, batch_bytes)
     return TextTable(name, layout.header, blocks)
 
 
@@ -103,10 +99,10 @@ def _width(header: tuple[str, ...], rows: list[list[str]]) -> int:
 
 
 def _blocks(
-    name: str, stream: BinaryIO, rest: bytes, layout: Layout, sizes: Iterator[int]
+    name: str, stream: BinaryIO, rest: bytes, layout: Layout, batch_bytes: int
 ) -> Iterator[Block]:
     record = record_pattern(layout.separator, layout.width)
-    unread, carried, wanted = memoryview(rest), b"", next(sizes)
+    unread, carried, wanted = memoryview(rest), b"", batch_bytes
     while True:
         # Arrow's pool reuses its memory, where each Python `bytes` this large is fresh pages.
         buffer = pa.allocate_buffer(len(carried) + wanted + len(layout.end_mark))
@@ -118,7 +114,7 @@ def _blocks(
         _check_long_lines(name, block[:size])
         is_last = size < full
         cut = size if is_last else _last_record_start(block[:size], record)
-        carried, wanted = bytes(block[cut:size]), next(sizes) if cut else 2 * wanted
+        carried, wanted = bytes(block[cut:size]), batch_bytes if cut else 2 * wanted
         if cut:
             block[cut : cut + len(layout.end_mark)] = layout.end_mark
             text = buffer[: cut + len(layout.end_mark)]
