@@ -20,7 +20,10 @@ def within(marked: np.ndarray, some: np.ndarray) -> np.ndarray:
 
 def look_up(values: np.ndarray, positions: np.ndarray, first: int = 0) -> np.ndarray:
     """Return `values[positions - first]`."""
-    return np.concatenate([values[:0], *(values.take(p - first) for p in _in_slices(positions))])
+    found = np.empty(len(positions), values.dtype)
+    for some, into in zip(_in_slices(positions), _in_slices(found), strict=True):
+        into[:] = values.take(some - first)
+    return found
 
 
 def count_each(values: np.ndarray) -> dict[int, int]:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from crime_weather.defs.crime.transforms import SPELLINGS, coordinates_in
 from crime_weather.defs.merged.schema import MERGED
+from crime_weather.lib.arrays import within
 from crime_weather.lib.cleaning.values import is_blank, parse_double, per_distinct
 from crime_weather.lib.frames import to_array, to_mask, to_series
 from crime_weather.lib.schema import DOUBLE, TEXT, traits
@@ -33,9 +34,10 @@ def causes_of(name: str, text: Columns, theirs: Columns, ours: Columns) -> dict[
     `text` is the other table's rows as it spells them, and `theirs` the same in our types.
     """
     spelled, value, own = text[name], theirs[name], ours[name]
-    blank = to_mask(pc.equal(spelled, "") if own.type == TEXT else is_blank(spelled))
-    is_null = to_mask(own.is_null())
-    left = ~(to_mask(pc.equal(spelled if own.type == TEXT else value, own)) | (blank & is_null))
+    left = ~to_mask(pc.equal(spelled if own.type == TEXT else value, own))
+    unequal, is_null = spelled.filter(left), to_mask(own.is_null())
+    blank = within(left, to_mask(pc.equal(unequal, "") if own.type == TEXT else is_blank(unequal)))
+    left &= ~(blank & is_null)
     found = {}
     if left.any():
         unexplained = [(NULL_THERE, blank), (NULL_HERE, is_null), (OTHER_VALUE, left)]

@@ -77,7 +77,7 @@ class Comparison:
             theirs = Slices(text, layout, KEY, count, Path(scratch))
             lacking = {column.name for column in live.lacking}
             query = sa.select(*(sa.null() if c.name in lacking else c for c in live.table.c))
-            batches = backend.read_batches(connection, query, LAYOUT)
+            batches = backend.scan(connection, query, LAYOUT)
             ours = Slices(
                 (rows.combine_chunks for rows in batches), LAYOUT, "ID", count, Path(scratch)
             )
@@ -104,11 +104,9 @@ class Comparison:
         yield WHOLE_ROWS, ONLY_HERE, own_ids.filter(~to_mask(pc.is_in(own_ids, ids.drop_null())))
         if lone.all():
             return
-        ids, theirs, ours = (
-            ids.filter(~lone),
-            theirs.filter(~lone),
-            ours.take(positions.drop_null()),
-        )
+        if lone.any():
+            ids, theirs = ids.filter(~lone), theirs.filter(~lone)
+        ours = ours.take(positions.drop_null())
         text = {name: to_array(theirs[name]) for name in self._names}
         values = {name: typed(name, theirs[name]) for name in self._names}
         own = {name: to_array(ours[name]) for name in LAYOUT.names}

@@ -30,7 +30,7 @@ class ForeignTable:
         """Yield these columns as text, in which a null is empty."""
         query = sa.select(*(self.table.c[name] for name in names))
         layout = pa.schema(dict.fromkeys(names, TEXT))
-        for rows in self._backend.read_batches(self._connection, query, layout):
+        for rows in self._backend.scan(self._connection, query, layout):
             yield pa.table([column.fill_null("") for column in rows.columns], schema=layout)
 
     def values(self, names: Sequence[str]) -> pa.Table:

@@ -233,6 +233,7 @@ class Load(MergedChange):
             return values[marked].view(np.uint64) + files * np.uint64(0x9E3779B97F4A7C15)
 
         if self._mode == "add" or self._dates:
+            old &= on_days(every.days, np.unique(every.days[self._new]))
             hashes = (in_its_file(every.hashes, marked) for marked in (old, self._new))
             return within(old, ~surplus(*hashes))
         old &= every.has_id

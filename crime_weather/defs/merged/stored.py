@@ -83,9 +83,8 @@ class StoredCrimes:
         layout = pa.schema(field for field in wanted if field.name not in lacking)
         query = sa.select(*(live.table.c[name] for name in layout.names)).where(where)
         folder = self._transaction.work_folder.staging
-        with self._backend.scanning(self._connection, len(layout)):
-            batches = self._backend.read_batches(self._connection, query, layout)
-            return [write_part(folder, in_layout(rows, wanted)) for rows in batches if len(rows)]
+        batches = self._backend.scan(self._connection, query, layout)
+        return [write_part(folder, in_layout(rows, wanted)) for rows in batches if len(rows)]
 
     def _having(self, keys: pa.Table) -> list[sa.ColumnElement[bool]]:
         """Return up to two conditions: for the rows with an ID, and for the others."""

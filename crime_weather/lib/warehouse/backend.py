@@ -150,8 +150,15 @@ class Backend(ABC):
             yield pa.table(columns, names=layout.names).cast(layout)
 
     def scanning(self, connection: sa.Connection, columns: int) -> AbstractContextManager[None]:
-        """Surround a load's one pass over a large table, of which nothing need be cached."""
+        """Surround one pass over a large table, of which nothing need be cached."""
         return nullcontext()
+
+    def scan(
+        self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema
+    ) -> Iterator[pa.Table]:
+        """Yield the rows of a query that only picks columns and rows from one large table."""
+        with self.scanning(connection, len(layout)):
+            yield from self.read_batches(connection, query, layout)
 
     def create_staging(
         self, connection: sa.Connection, name: str, *columns: sa.Column[Any]

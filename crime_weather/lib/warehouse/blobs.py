@@ -77,7 +77,8 @@ class Blobs:
 
     def read_intact(self, names: Collection[str]) -> dict[str, bytes]:
         """Return blobs that are named by their checksums, or stop."""
-        blobs = dict(self.read(set(names)))
+        with self._backend.scanning(self._connection, len(self._table.c)):
+            blobs = dict(self.read(set(names)))
         if any(xxhash.xxh3_128_hexdigest(blobs.get(name, b"")) != name for name in names):
             raise DataError(
                 f"{self._table.fullname} is damaged or has lost rows. Restore it from a backup, or "

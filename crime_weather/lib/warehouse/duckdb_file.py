@@ -85,7 +85,7 @@ class DuckDB(Backend):
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         sealed = {"enable_external_access": False, "lock_configuration": True}
-        return self._open(read_only=True, config=sealed)
+        return self._open(read_only=True, config={**sealed, "allowed_configs": ["memory_limit"]})
 
     def _open(self, **options: object) -> sa.Connection:
         return Retrying(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -55,7 +55,9 @@ class PublishedDataset(Dataset):
         return self.database.read(lambda c: self.database.backend.read(c, select, layout))
 
     def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
-        return self.query(*self._select(columns))
+        select, layout = self._select(columns)
+        scan = partial(self.database.backend.scan, query=select, layout=layout)
+        return pa.concat_tables([layout.empty_table(), *self.database.read(lambda c: [*scan(c)])])
 
     def head(self, count: int) -> pa.Table:
         select, layout = self._select(None)
@@ -70,7 +72,7 @@ class PublishedDataset(Dataset):
     @cached_property
     def _staged(self) -> Dataset:
         def spool(connection: sa.Connection) -> list[Any]:
-            batches = self.database.backend.read_batches(connection, *self._select(None))
+            batches = self.database.backend.scan(connection, *self._select(None))
             hashed = (rows.append_column(HASH, row_hashes(rows)) for rows in batches if len(rows))
             return [write_part(folder, rows, self.schema.name) for rows in hashed]
 
