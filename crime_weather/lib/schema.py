@@ -101,6 +101,8 @@ class TableTraits:
     constants: Callable[[Sequence[Sequence[str]], Mapping[str, str]], dict[str, str]] | None = None
     # A file's other columns are kept as text, not ignored.
     keep_extra_columns: bool = False
+    # Their values repeat, so they are categorical.
+    categorical_extras: bool = False
     # Where one source holds several kinds of file: a pattern for the names of this kind.
     file_names: str = ""
     # If not, a time that is marked as UTC is taken as it is written.
@@ -191,9 +193,10 @@ def with_traits(schema: Schema, **changes: Any) -> Schema:
     return changed
 
 
-def extra_column(type: pa.DataType = TEXT) -> Column:
+def extra_column(type: pa.DataType = TEXT, categorical: bool = False) -> Column:
     """Declare a column that is known only from a file."""
-    return column(type, "Carried over from the source.", length=CARRIED_LENGTH, verbatim=True)
+    description = "Carried over from the source."
+    return column(type, description, length=CARRIED_LENGTH, verbatim=True, categorical=categorical)
 
 
 def widened(schema: Schema, names: Iterable[str]) -> Schema:
@@ -203,9 +206,9 @@ def widened(schema: Schema, names: Iterable[str]) -> Schema:
         others.setdefault(name.casefold(), name)
     for name in schema.columns:
         others.pop(name.casefold(), None)
-    return (
-        schema.add_columns({name: extra_column() for name in others.values()}) if others else schema
-    )
+    categorical = table_traits(schema).categorical_extras
+    extras = {name: extra_column(TEXT, categorical) for name in others.values()}
+    return schema.add_columns(extras) if extras else schema
 
 
 def read_columns(schema: Schema) -> dict[str, Column]:

@@ -79,6 +79,7 @@ FARES = table(
     "One row for each fare.",
     {**KEY, "total_amount": column(DECIMAL, "All that was paid, in dollars.", expected=True)},
     keep_extra_columns=True,
+    categorical_extras=True,
     file_names=FARE_FILES,
 )
 

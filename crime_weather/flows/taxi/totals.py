@@ -28,7 +28,7 @@ from crime_weather.toolkit import (
 )
 
 # Trips and fares together. It bounds the memory that pairing takes, however many months there are.
-ROWS_AT_A_TIME = 1_500_000
+ROWS_AT_A_TIME = 3_000_000
 _NO_DAY = 2**31 - 1
 
 
