@@ -115,7 +115,7 @@ class Ledger:
     def __init__(self, connection: sa.Connection, backend: Backend) -> None:
         live = LiveTable(connection, sql_table(LEDGER, backend), backend.settings.take_over)
         self._blobs = Blobs(connection, live)
-        self._stored = dict(self._blobs.read({"index"} & self._blobs.names)).get("index")
+        self._stored = self._blobs.read("index") if "index" in self._blobs.names else None
         self._fetched: dict[str, bytes] = {}
         self.exists = self._stored is not None
         self.index = Index.model_validate_json(self._stored or "{}")

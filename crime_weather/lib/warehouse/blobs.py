@@ -1,7 +1,7 @@
 """Keep compact tables and text in the database, where a row for each value would be too slow."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -13,8 +13,7 @@ from crime_weather.lib.schema import BINARY, DATE, INTEGER, TEXT, Schema, column
 from crime_weather.lib.warehouse.backend import Backend
 from crime_weather.lib.warehouse.tables import LiveTable
 
-# A read holds its blobs several times over, so it takes few at once.
-NAMES_PER_READ, NAMES_PER_DELETE = 8, 1_000
+NAMES_PER_DELETE = 1_000
 _ROWS_PER_PAGE = 2**17
 
 
@@ -66,19 +65,17 @@ class Blobs:
         names = sa.select(self._table.c.name).where(self._table.c.piece == 0)
         self.names = set(connection.scalars(names)) if live.is_ours else set()
 
-    def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        for some in _in_groups(names, NAMES_PER_READ):
-            query = self._table.select().where(self._table.c.name.in_(some))
-            pieces = sorted(
-                self._backend.fetch_blobs(self._connection, query), key=lambda row: row[:2]
-            )
-            for name, own in groupby(pieces, lambda row: row[0]):
-                yield name, b"".join(row[2] for row in own)
+    def read(self, name: str) -> bytes:
+        """Return one blob. Asked for several at once, DuckDB would read all that there are."""
+        columns = self._table.c
+        query = sa.select(columns.piece, columns.content).where(columns.name == name)
+        pieces = sorted(self._backend.fetch_blobs(self._connection, query), key=itemgetter(0))
+        return b"".join(map(itemgetter(1), pieces))
 
     def read_intact(self, names: Collection[str]) -> dict[str, bytes]:
         """Return blobs that are named by their checksums, or stop."""
         with self._backend.scanning(self._connection, len(self._table.c)):
-            blobs = dict(self.read(set(names)))
+            blobs = {name: self.read(name) for name in self.names & set(names)}
         if any(xxhash.xxh3_128_hexdigest(blobs.get(name, b"")) != name for name in names):
             raise DataError(
                 f"{self._table.fullname} is damaged or has lost rows. Restore it from a backup, or "
@@ -102,11 +99,8 @@ class Blobs:
         self.names.add(name)
 
     def delete(self, names: Collection[str]) -> None:
-        for some in _in_groups(names, NAMES_PER_DELETE):
+        ordered = sorted(names)
+        for start in range(0, len(ordered), NAMES_PER_DELETE):
+            some = ordered[start : start + NAMES_PER_DELETE]
             self._connection.execute(self._table.delete().where(self._table.c.name.in_(some)))
         self.names -= set(names)
-
-
-def _in_groups(names: Iterable[str], size: int) -> Iterator[list[str]]:
-    ordered = sorted(names)
-    return (ordered[start : start + size] for start in range(0, len(ordered), size))
