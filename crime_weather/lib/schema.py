@@ -81,7 +81,7 @@ class Traits:
     verbatim: bool = False
     # Text whose values repeat. It is cleaned and staged as a dictionary of the distinct ones.
     categorical: bool = False
-    # DuckDB stores it as it is. Short text that never repeats is slow to compress, for little gain.
+    # DuckDB stores it as it is. Values that never repeat are slow to compress, for little gain.
     uncompressed: bool = False
 
     def __post_init__(self) -> None:

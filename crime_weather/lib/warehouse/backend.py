@@ -121,9 +121,9 @@ class Backend(ABC):
             raise DataError(f"Only {arrived:,} of the {rows:,} rows for {table.fullname} arrived.")
         return staging
 
-    def fetch_blobs(self, connection: sa.Connection, query: sa.Select[Any]) -> Sequence[Any]:
-        """Return the rows of a query whose values are large and binary."""
-        return connection.execute(query).all()
+    def read_blob(self, connection: sa.Connection, pieces: sa.Select[Any]) -> bytes:
+        """Join the binary values that a query gives."""
+        return b"".join(connection.scalars(pieces))
 
     def insert_blob(
         self, connection: sa.Connection, table: sa.Table, name: str, content: bytes | pa.Buffer

@@ -1,7 +1,6 @@
 """Keep compact tables and text in the database, where a row for each value would be too slow."""
 
 from collections.abc import Collection, Sequence
-from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -24,7 +23,9 @@ def blob_table(name: str, description: str) -> Schema:
         {
             "name": column(TEXT, "`index`, or the blob's checksum.", required=True, length=32),
             "piece": column(INTEGER, "Counts the blob's pieces in order.", required=True),
-            "content": column(BINARY, "A piece of JSON or Parquet.", required=True),
+            "content": column(
+                BINARY, "A piece of JSON or Parquet.", required=True, uncompressed=True
+            ),
         },
         indexes=("name",),
     )
@@ -68,9 +69,8 @@ class Blobs:
     def read(self, name: str) -> bytes:
         """Return one blob. Asked for several at once, DuckDB would read all that there are."""
         columns = self._table.c
-        query = sa.select(columns.piece, columns.content).where(columns.name == name)
-        pieces = sorted(self._backend.fetch_blobs(self._connection, query), key=itemgetter(0))
-        return b"".join(map(itemgetter(1), pieces))
+        query = sa.select(columns.content).where(columns.name == name)
+        return self._backend.read_blob(self._connection, query.order_by(columns.piece))
 
     def read_intact(self, names: Collection[str]) -> dict[str, bytes]:
         """Return blobs that are named by their checksums, or stop."""

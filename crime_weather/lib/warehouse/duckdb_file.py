@@ -13,6 +13,7 @@ from sqlalchemy.schema import CreateColumn
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from crime_weather.lib.errors import DataError, TransientError
+from crime_weather.lib.frames import bytes_of
 from crime_weather.lib.settings import Settings
 from crime_weather.lib.sources.listing import TABLE_SUFFIXES
 from crime_weather.lib.streaming import streamed
@@ -36,8 +37,8 @@ _TO_WRITE = (
     "checkpoint_threshold = '0KB'",
     "auto_checkpoint_skip_wal_threshold = 0",
 )
-# In larger pieces, blobs have so few rows that each checkpoint writes all of them anew.
-_PIECE_BYTES = 2**15
+# Pieces this small fill row groups, which are written as they come and not all at the commit.
+_PIECE_BYTES = 1_000
 # The last is the memory that is in use and cannot go to disk.
 _MEMORY_FACTS = """
     SELECT
@@ -122,6 +123,10 @@ class DuckDB(Backend):
         self, connection: sa.Connection, table: sa.Table, name: str, content: bytes | pa.Buffer
     ) -> None:
         _insert(connection, table, blob_pieces(name, content, _PIECE_BYTES))
+
+    def read_blob(self, connection: sa.Connection, pieces: sa.Select[Any]) -> bytes:
+        rows = self.read(connection, pieces, pa.schema({"content": pa.binary()}))
+        return b"".join(bytes_of(chunk).data for chunk in rows["content"].chunks)
 
     def read_batches(
         self, connection: sa.Connection, query: sa.Select[Any], layout: pa.Schema

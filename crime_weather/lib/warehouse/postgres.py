@@ -121,9 +121,9 @@ class Postgres(Backend):
 
         return load
 
-    def fetch_blobs(self, connection: sa.Connection, query: sa.Select[Any]) -> Sequence[Any]:
+    def read_blob(self, connection: sa.Connection, pieces: sa.Select[Any]) -> bytes:
         with connection.connection.cursor(binary=True) as cursor:  # type: ignore[attr-defined]
-            return cursor.execute(as_text(query, connection)).fetchall()
+            return b"".join(piece for (piece,) in cursor.execute(as_text(pieces, connection)))
 
     def store_as_given(self, connection: sa.Connection, column: sa.Column[Any]) -> None:
         names = self.swap(connection, column.table)
