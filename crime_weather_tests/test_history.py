@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from crime_weather.defs.merged import entries, load
+from crime_weather.lib.warehouse.backend import Backend
 from crime_weather_tests import reference
 from crime_weather_tests.project import MERGED, in_order
 from crime_weather_tests.rows import (
@@ -247,6 +248,39 @@ def test_rows_deleted_by_hand_come_back_only_if_their_file_is_there(project, cap
     project.run(MERGED, "raw_crime", "formatted_crime")
     assert ids(project) == [2, 3, 4]
     assert "deleted by hand" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DELETE FROM {0} WHERE name <> 'index'",
+        "UPDATE {0} SET content = (SELECT min(content) FROM {0} WHERE name <> 'index')",
+    ],
+)
+def test_a_damaged_ledger_stops_the_load_and_can_be_started_anew(project, damage):
+    project.settings["crime_source"], ledger = "in", project.name("CrimeWeatherLedger")
+    first = project.write("in/1.csv", crimes(2))
+    project.publish()
+    first.unlink()
+    project.write("in/2.csv", crimes(2, 3))
+    project.sql(damage.format(ledger))
+    assert "CrimeWeatherLedger is damaged" in project.stops()
+    assert ids(project) == [1, 2]
+    project.sql(f"DROP TABLE {ledger}")
+    project.publish()
+    assert ids(project) == [1, 2, 3, 4]
+
+
+def test_a_ledger_of_many_pieces_is_read_back_whole(any_database, monkeypatch):
+    monkeypatch.setattr(Backend, "blob_piece_bytes", 100)
+    project = any_database
+    project.settings["crime_source"] = "in"
+    first = project.write("in/1.csv", crimes(300))
+    project.publish()
+    first.unlink()
+    project.write("in/2.csv", crimes(2, 300))
+    assert project.publish().facts["rows kept"] == 299
+    assert project.sql(f"SELECT max(piece) FROM {project.name('CrimeWeatherLedger')}")[0][0] > 1
 
 
 def test_bad_files_are_all_named_or_else_skipped(project, webhook):

@@ -14,10 +14,10 @@ from crime_weather.defs.merged.schema import MERGED, MERGED_TABLES
 from crime_weather.defs.merged.take_over import GiveBack, can_give_back
 from crime_weather.defs.merged.undo import Undo
 from crime_weather.defs.report.schema import DAILY, EFFECTS, FORECAST
-from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.io_manager import DatasetIOManager
 from crime_weather.lib.progress import log
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.resources import assets_of
 from crime_weather.lib.run_settings import RunSettings
 from crime_weather.lib.sources.resource import Sources

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,48 +14,17 @@ import pyarrow.compute as pc
 
 from crime_weather.lib import metadata
 from crime_weather.lib.audit import FILTERED, ISSUES
-from crime_weather.lib.checks import ROW_COUNTS_CHECK, SCHEMA_CHECK, AssetCheck
+from crime_weather.lib.checks import SCHEMA_CHECK, AssetCheck
 from crime_weather.lib.cleaning.issues import all_entries, counted_entries, tally
 from crime_weather.lib.cleaning.rules import apply_rules, apply_transform
-from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame, to_mask, to_series, to_table
 from crime_weather.lib.parts import Part, read_parts, stage_rows, write_part
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.retries import as_step_failure
 from crime_weather.lib.row_counts import RowCounts
 from crime_weather.lib.schema import BIGINT, HASH, ORIGIN, ROW, SOURCE, TEXT, Schema, arrow_schema
-from crime_weather.lib.settings import variable
-from crime_weather.lib.sources.listing import SourceFile
 from crime_weather.lib.versions import digest
-from crime_weather.lib.wording import counted, some_of
 from crime_weather.lib.work_folder import WorkFolder
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Where rows came from, and what became of all that was read."""
-
-    # For each source setting, its files.
-    files: dict[str, list[SourceFile]] = field(default_factory=dict)
-    is_sample: bool = False
-    # For each input by name. The first is the one whose rows these are.
-    counts: dict[str, RowCounts] = field(default_factory=dict)
-    issues: list[Part] = field(default_factory=list)
-    # The source settings for which the sample stood in, since none was set.
-    unset: list[str] = field(default_factory=list)
-    # Why the source has no files, if it has none.
-    emptied: str = ""
-    # For each table that was cleaned, the location of its file.
-    tables: dict[str, str] = field(default_factory=dict)
-    # For each column of each input, how many values were read.
-    filled: dict[str, dict[str, int]] = field(default_factory=dict)
-
-    @property
-    def own_counts(self) -> RowCounts:
-        return next(iter(self.counts.values()))
-
-    @property
-    def file_names(self) -> str:
-        return some_of(file.name for files in self.files.values() for file in files)
 
 
 @dataclass(frozen=True)
@@ -185,23 +154,8 @@ class Dataset:
 
     def with_inputs(self, *others: "Dataset") -> "Dataset":
         """Add the files, counts and issues of datasets that were joined into this one."""
-        own = self.provenance
-        for other in (dataset.provenance for dataset in others):
-            if other.is_sample and not own.is_sample:
-                raise DataError(
-                    f"{other.file_names} is the made-up sample, which must not be joined to the "
-                    f"real data in {own.file_names}. Set {some_of(map(variable, other.files))} to "
-                    "real data too."
-                )
-            own = Provenance(
-                own.files | other.files,
-                own.is_sample,
-                own.counts | {n: c for n, c in other.counts.items() if n not in own.counts},
-                list(dict.fromkeys([*own.issues, *other.issues])),
-                list(dict.fromkeys([*own.unset, *other.unset])),
-                filled=own.filled | other.filled,
-            )
-        return replace(self, provenance=own)
+        joined = (dataset.provenance for dataset in others)
+        return replace(self, provenance=reduce(Provenance.with_input, joined, self.provenance))
 
     def with_total_counts(self) -> "Dataset":
         """Show the counts of all inputs together, for a join whose sides matter alike."""
@@ -255,15 +209,10 @@ class Dataset:
 
     def _standard_checks(self) -> list[dg.AssetCheckResult]:
         passed = sum(part.rows for part in self.parts if part.validated_as == self.schema.name)
-        counts = self.provenance.counts
-        lines = [f"{name}: {c}" if len(counts) > 1 else str(c) for name, c in counts.items()]
+        validated = metadata.schema_result(self.schema, passed, self.rows)
         return [
-            self.checks.get(SCHEMA_CHECK.name) or schema_result(self.schema, passed, self.rows),
-            ROW_COUNTS_CHECK.result(
-                all(each.is_balanced for each in counts.values()),
-                "\n".join(lines),
-                **metadata.row_counts(self.counts),
-            ),
+            self.checks.get(SCHEMA_CHECK.name, validated),
+            metadata.row_counts_result(self.provenance.counts),
         ]
 
     @as_step_failure()
@@ -275,17 +224,6 @@ class Dataset:
         done = list(folder.run_all(tasks))
         parts, issues = ([part for each in done for part in each[side]] for side in (0, 1))
         return staged.with_parts(schema, parts, issues)
-
-
-def schema_result(schema: Schema, passed: int, rows: int) -> dg.AssetCheckResult:
-    """Report how many of the rows Pandera has passed."""
-    rules = len(schema.checks) + sum(len(column.checks) for column in schema.columns.values())
-    return SCHEMA_CHECK.result(
-        passed == rows,
-        f"{passed:,} of {counted(rows, 'row')} passed the types of "
-        f"{counted(len(schema.columns), 'column')} and {counted(rules, 'rule')}.",
-        rows_validated=passed,
-    )
 
 
 def _map_part(

@@ -8,9 +8,10 @@ from typing import Any
 import dagster as dg
 import pyarrow as pa
 
-from crime_weather.lib.dataset import Dataset, Provenance
+from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.parts import Part
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.raw import RawDataset
 from crime_weather.lib.schema import widened
 from crime_weather.lib.settings import variable

@@ -15,7 +15,7 @@ from crime_weather.defs.merged.load import Load
 from crime_weather.defs.merged.schema import MERGED, WEATHER_COLUMNS
 from crime_weather.defs.weather.assets import WEATHER_SOURCE
 from crime_weather.lib.checks import SCHEMA_CHECK, SHRINK_CHECK
-from crime_weather.lib.dataset import schema_result
+from crime_weather.lib.metadata import schema_result
 from crime_weather.lib.progress import log
 from crime_weather.lib.sources.listing import Connector
 

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from crime_weather.defs.merged.days import day_numbers
 from crime_weather.defs.merged.ledger import LAYER, Layer, Piece
 from crime_weather.defs.merged.modes import Listed, ListedFile, start_of
-from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.frames import to_array
 from crime_weather.lib.parts import Part
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.schema import HASH, INTEGER, ROW, SOURCE
 from crime_weather.lib.sources.listing import Connector
 from crime_weather.lib.versions import digest

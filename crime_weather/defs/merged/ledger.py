@@ -11,7 +11,7 @@ from functools import partial
 
 import pyarrow as pa
 import sqlalchemy as sa
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from crime_weather.defs.merged.schema import LEDGER
 from crime_weather.lib.parallel import on_all_cores
@@ -118,7 +118,10 @@ class Ledger:
         self._stored = self._blobs.read("index") if "index" in self._blobs.names else None
         self._fetched: dict[str, bytes] = {}
         self.exists = self._stored is not None
-        self.index = Index.model_validate_json(self._stored or "{}")
+        try:
+            self.index = Index.model_validate_json(self._stored or "{}")
+        except ValidationError:
+            raise self._blobs.damaged() from None
 
     def table(self, blob: str | None, layout: pa.Schema) -> pa.Table:
         """Return a stored table in this layout. A column that it lacks is null."""

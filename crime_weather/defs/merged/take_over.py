@@ -15,10 +15,10 @@ from crime_weather.defs.merged.ledger import Index, Ledger
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import LEDGER, MERGED, WEATHER_COLUMNS
 from crime_weather.defs.weather.schema import TEMPERATURES
-from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame, to_mask
 from crime_weather.lib.parts import Part
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.row_counts import RowCounts
 from crime_weather.lib.schema import DOUBLE, Schema
 from crime_weather.lib.warehouse import guard

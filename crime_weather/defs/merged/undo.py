@@ -11,8 +11,8 @@ from crime_weather.defs.merged.ledger import Index, State
 from crime_weather.defs.merged.modes import ranks_of
 from crime_weather.defs.merged.move import Move
 from crime_weather.defs.merged.schema import MERGED_ISSUES
-from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.row_counts import RowCounts
 from crime_weather.lib.schema import arrow_schema
 from crime_weather.lib.warehouse.loads import counts_of, files_of

@@ -10,8 +10,8 @@ from crime_weather.defs.weather.headers import NOAA
 from crime_weather.defs.weather.schema import POSSIBLE_DEGREES, TEMPERATURES
 from crime_weather.lib.cleaning.settling import settle
 from crime_weather.lib.errors import DataError
-from crime_weather.lib.frames import to_mask
-from crime_weather.lib.schema import SOURCE
+from crime_weather.lib.frames import to_array, to_mask
+from crime_weather.lib.schema import DOUBLE, SOURCE
 
 UNIT_NAMES = {"C": "Celsius", "F": "Fahrenheit"}
 
@@ -131,8 +131,8 @@ def _swings(days: np.ndarray, degrees: np.ndarray) -> np.ndarray:
 def _by_file(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
     """Return the days, the temperatures and the rows of each file."""
     return (
-        readings["datetime"].to_numpy("datetime64[D]"),
-        readings[list(TEMPERATURES)].astype("float64").to_numpy(),
+        to_array(readings["datetime"]).to_numpy(zero_copy_only=False),
+        np.column_stack([to_array(readings[name]).cast(DOUBLE) for name in TEMPERATURES]),
         readings.groupby(readings[SOURCE].astype(str), sort=False).indices,
     )
 

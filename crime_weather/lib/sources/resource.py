@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError, TransientError
 from crime_weather.lib.progress import log
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.raw import RawDataset
 from crime_weather.lib.readers.containers import Reader
 from crime_weather.lib.readers.records import TableHeader

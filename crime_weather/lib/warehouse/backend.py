@@ -47,6 +47,7 @@ class Backend(ABC):
     # What the driver raises where it is called without SQLAlchemy.
     errors: tuple[type[BaseException], ...]
     swap: type[Swap]
+    blob_piece_bytes = 2**20
     # Whether a row of INFORMATION_SCHEMA.COLUMNS is a column that the database numbers itself.
     identity_test = "IS_IDENTITY = 'YES' OR COLUMN_DEFAULT IS NOT NULL"
     # Whether readers of a table wait from its first change until the commit.
@@ -128,8 +129,8 @@ class Backend(ABC):
     def insert_blob(
         self, connection: sa.Connection, table: sa.Table, name: str, content: bytes | pa.Buffer
     ) -> None:
-        """Add a blob in numbered pieces, of whatever size suits the database."""
-        for row in blob_pieces(name, content, 2**20).to_pylist():
+        """Add a blob in numbered pieces."""
+        for row in blob_pieces(name, content, self.blob_piece_bytes).to_pylist():
             connection.execute(table.insert(), row)
 
     def store_as_given(self, connection: sa.Connection, column: sa.Column[Any]) -> None:  # noqa: B027

@@ -77,11 +77,14 @@ class Blobs:
         with self._backend.scanning(self._connection, len(self._table.c)):
             blobs = {name: self.read(name) for name in self.names & set(names)}
         if any(xxhash.xxh3_128_hexdigest(blobs.get(name, b"")) != name for name in names):
-            raise DataError(
-                f"{self._table.fullname} is damaged or has lost rows. Restore it from a backup, or "
-                "drop it, so that the next run starts it anew from the published rows."
-            )
+            raise self.damaged()
         return blobs
+
+    def damaged(self) -> DataError:
+        return DataError(
+            f"{self._table.fullname} is damaged or has lost rows. Restore it from a backup, or "
+            "drop it, so that the next run starts it anew from the published rows."
+        )
 
     def add(self, content: pa.Buffer) -> str:
         """Store a blob under its checksum, which is returned."""

@@ -37,8 +37,6 @@ _TO_WRITE = (
     "checkpoint_threshold = '0KB'",
     "auto_checkpoint_skip_wal_threshold = 0",
 )
-# Pieces this small fill row groups, which are written as they come and not all at the commit.
-_PIECE_BYTES = 1_000
 # The last is the memory that is in use and cannot go to disk.
 _MEMORY_FACTS = """
     SELECT
@@ -52,6 +50,8 @@ _MEMORY_FACTS = """
 class DuckDB(Backend):
     errors = (duckdb.Error,)
     swap = DuckDBSwap
+    # Pieces this small fill row groups, which are written as they come and not all at the commit.
+    blob_piece_bytes = 1_000
 
     def __init__(self, url: sa.URL, settings: Settings) -> None:
         if url.database in (None, "", ":memory:"):
@@ -122,7 +122,7 @@ class DuckDB(Backend):
     def insert_blob(
         self, connection: sa.Connection, table: sa.Table, name: str, content: bytes | pa.Buffer
     ) -> None:
-        _insert(connection, table, blob_pieces(name, content, _PIECE_BYTES))
+        _insert(connection, table, blob_pieces(name, content, self.blob_piece_bytes))
 
     def read_blob(self, connection: sa.Connection, pieces: sa.Select[Any]) -> bytes:
         rows = self.read(connection, pieces, pa.schema({"content": pa.binary()}))

@@ -9,10 +9,11 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from crime_weather.lib.audit import FINGERPRINTS
-from crime_weather.lib.dataset import Dataset, Provenance
+from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.parts import write_part
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.row_counts import RowCounts
 from crime_weather.lib.schema import DOUBLE, HASH, TEXT, Schema, extra_column, traits
 from crime_weather.lib.versions import digest

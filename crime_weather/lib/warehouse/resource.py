@@ -10,13 +10,14 @@ import sqlalchemy as sa
 from crime_weather.lib.arrays import repeats_in
 from crime_weather.lib.audit import issues_table
 from crime_weather.lib.checks import SCHEMA_CHECK, SHRINK_CHECK
-from crime_weather.lib.dataset import Dataset, Provenance
+from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame
 from crime_weather.lib.hashing import row_hashes
 from crime_weather.lib.outputs.delivery import Delivery, write_files
 from crime_weather.lib.outputs.folders import open_folder
 from crime_weather.lib.progress import log
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.retries import as_step_failure
 from crime_weather.lib.schema import Schema, table_traits
 from crime_weather.lib.settings import variable

@@ -10,9 +10,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from crime_weather.lib.audit import FINGERPRINTS, LOADS
-from crime_weather.lib.dataset import Provenance
 from crime_weather.lib.errors import DataError
 from crime_weather.lib.frames import to_frame
+from crime_weather.lib.provenance import Provenance
 from crime_weather.lib.schema import Schema, arrow_schema
 from crime_weather.lib.validation import validated
 from crime_weather.lib.warehouse import guard
