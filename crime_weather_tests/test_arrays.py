@@ -2,9 +2,11 @@
 
 from collections import Counter
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,13 +17,23 @@ from crime_weather.lib.hashing import row_hashes
 
 # Many of them end in the same bits, which is all that the sieve looks at.
 numbers = st.lists(st.builds(lambda a, b: a * 2**40 + b, st.integers(-2, 2), st.integers(-3, 3)))
+close = st.lists(st.sampled_from([-1, 0, 1, 127, 128, 255, 256]))
 keys = st.lists(st.none() | st.text("ab", max_size=2))
 
 
-@given(numbers, numbers, st.sampled_from([np.int64, np.uint64]))
-def test_membership(values, others, kind):
-    found = arrays.is_among(*(np.array(each, np.int64).view(kind) for each in (values, others)))
+@pytest.mark.parametrize("most_hashed", [0, 100])
+@given(numbers | close, numbers | close, st.sampled_from([np.int64, np.uint64]))
+def test_membership(most_hashed, values, others, kind):
+    with patch.object(arrays, "MOST_HASHED", most_hashed):
+        found = arrays.is_among(*(np.array(each, np.int64).view(kind) for each in (values, others)))
     assert found.tolist() == [value in others for value in values]
+
+
+@given(numbers | st.lists(st.integers(-3, 3)), st.randoms())
+def test_values_below_the_greatest_of_their_group(groups, chance):
+    rows = [(group, chance.choice([-(2**63), 0, 1, 2])) for group in groups]
+    found = arrays.below_greatest(*np.array(rows, np.int64).reshape(-1, 2).T)
+    assert found.tolist() == [any(g == own and v > value for g, v in rows) for own, value in rows]
 
 
 @given(numbers, numbers)

@@ -280,7 +280,7 @@ def test_a_ledger_of_many_pieces_is_read_back_whole(any_database, monkeypatch):
     first.unlink()
     project.write("in/2.csv", crimes(2, 300))
     assert project.publish().facts["rows kept"] == 299
-    assert project.sql(f"SELECT max(piece) FROM {project.name('CrimeWeatherLedger')}")[0][0] > 1
+    assert max(row["piece"] for row in project.table("CrimeWeatherLedger")) > 1
 
 
 def test_bad_files_are_all_named_or_else_skipped(project, webhook):

@@ -8,6 +8,8 @@ import pandas as pd
 # NumPy's copies of a slice this small stay in the processor's cache.
 _SLICE = 2**16
 _MOST_SIEVE_BITS = 26
+# A hash table of more values than this is slower than sorting them.
+MOST_HASHED = 2**19
 
 
 def within(marked: np.ndarray, some: np.ndarray) -> np.ndarray:
@@ -39,10 +41,34 @@ def count_each(values: np.ndarray) -> dict[int, int]:
 
 def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Mark the whole numbers that are in `others`, whichever of the two is the large one."""
-    if len(others) > len(values):
-        others = others[_sifted(others, values)]
+    if min(len(values), len(others)) <= MOST_HASHED:
+        return _among_few(values, others)
     near = _sifted(values, others)
-    return within(near, pd.Index(values[near], copy=False).isin(others))
+    # The sieve is exact for numbers that lie close together, as IDs do.
+    if _span(values, others) <= _sieve_size(others):
+        return near
+    # Of the values that pass it, few are missing.
+    in_order, others = values[near], np.sort(others)
+    in_order.sort()
+    missing = (
+        some[others.take(np.searchsorted(others, some), mode="clip") != some]
+        for some in _in_slices(in_order)
+    )
+    return near & ~_among_few(values, np.concatenate([others[:0], *missing]))
+
+
+def below_greatest(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Mark the whole numbers that are less than the greatest of their group."""
+    if not len(groups):
+        return np.zeros(0, bool)
+    # Groups whose numbers lie close together, as IDs do, need no hash table.
+    if _span(groups) > 4 * len(groups):
+        groups = pd.factorize(groups)[0]
+    first, greatest = groups.min(), np.full(_span(groups), values.min())
+    slices = list(zip(_in_slices(groups), _in_slices(values), strict=True))
+    for own, some in slices:
+        np.maximum.at(greatest, own - first, some)
+    return np.concatenate([some < greatest.take(own - first) for own, some in slices])
 
 
 def repeats_in(*pieces: np.ndarray) -> np.ndarray:
@@ -66,11 +92,18 @@ def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return left
 
 
+def _among_few(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    if len(others) > len(values):
+        others = others[_sifted(others, values)]
+    near = _sifted(values, others)
+    return within(near, pd.Index(values[near], copy=False).isin(others))
+
+
 def _sifted(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Mark the values that end in the same bits as one of `others`, which rules out most."""
     if not (len(values) and len(others)):
         return np.zeros(len(values), bool)
-    sieve = np.zeros(2 ** min(_MOST_SIEVE_BITS, len(others).bit_length() + 6), bool)
+    sieve = np.zeros(_sieve_size(others), bool)
 
     def endings(numbers: np.ndarray) -> Iterator[np.ndarray]:
         return (some.astype(np.intp) & (len(sieve) - 1) for some in _in_slices(numbers))
@@ -78,6 +111,14 @@ def _sifted(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     for some in endings(others):
         sieve[some] = True
     return np.concatenate([sieve.take(some) for some in endings(values)])
+
+
+def _sieve_size(others: np.ndarray) -> int:
+    return 1 << min(_MOST_SIEVE_BITS, len(others).bit_length() + 6)
+
+
+def _span(*arrays: np.ndarray) -> int:
+    return max(int(each.max()) for each in arrays) - min(int(each.min()) for each in arrays) + 1
 
 
 def _in_slices(values: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,21 +1,26 @@
 """Find the crimes that another row replaces. Rows come in the order of the input."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.shared_ids import check_ids_are_keys
-from crime_weather.lib.arrays import is_among, repeats_in
+from crime_weather.lib.arrays import below_greatest, is_among, repeats_in, within
 from crime_weather.lib.audit import SUPERSEDED
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import unless_blank
 from crime_weather.lib.dataset import Dataset
 from crime_weather.lib.frames import to_array, to_frame, to_mask
-from crime_weather.lib.schema import ORIGIN, SOURCE
+from crime_weather.lib.schema import BIGINT, ORIGIN, SOURCE
 
 RULES = {"ID": "repeated_id", "Case Number": "case_given_elsewhere"}
 _EARLIEST = np.iinfo(np.int64).min
+
+# Gives a number or a time for each of the marked rows.
+Values = Callable[[np.ndarray], np.ndarray | pa.ChunkedArray]
 
 
 def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
@@ -23,8 +28,11 @@ def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
     if not crimes.rows:
         return crimes
     rows = crimes.to_arrow(["ID", "Case Number", "Updated On", SOURCE])
-    superseded = {"ID": repeated_ids(to_frame(rows))}
-    if superseded["ID"].any():
+    superseded = {"ID": np.zeros(len(rows), bool)}
+    if len(_repeats_among(rows["ID"])):
+        ids = rows["ID"].fill_null(0).to_numpy()
+        rivals = sharing_an_id(ids, to_mask(rows["ID"].is_valid()))
+        superseded["ID"] = repeated_ids(ids, rivals, rows["Updated On"].filter)
         check_ids_are_keys(crimes, superseded["ID"])
     if rows["ID"].null_count and len(files) > 1:
         file_numbers = pc.index_in(rows[SOURCE], pa.array(files)).to_numpy()
@@ -43,20 +51,23 @@ def count_repeated_ids(crimes: pd.DataFrame) -> tuple[int, int]:
     return len(ids) - ids.null_count, len(_repeats_among(ids))
 
 
-def repeated_ids(crimes: pd.DataFrame) -> np.ndarray:
-    """Mark all rows of an ID but the one with the latest `Updated On`, then the later one."""
-    superseded, ids = np.zeros(len(crimes), bool), pa.array(crimes["ID"])
-    if not len(repeats := _repeats_among(ids)):
-        return superseded
-    rivals = np.flatnonzero(
-        is_among(ids.fill_null(0).to_numpy(), repeats) & to_mask(ids.is_valid())
-    )
-    rival_ids = ids.take(rivals).to_numpy(zero_copy_only=False)
-    updated = pa.array(crimes["Updated On"]).take(rivals).cast(pa.int64()).fill_null(_EARLIEST)
-    order = np.lexsort((updated.to_numpy(zero_copy_only=False), rival_ids))
-    rival_ids = rival_ids[order]
-    superseded[rivals[order[:-1][rival_ids[:-1] == rival_ids[1:]]]] = True
-    return superseded
+def sharing_an_id(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Mark those of some rows whose ID another of them has too."""
+    ids = ids if among.all() else ids[among]
+    return within(among, is_among(ids, repeats_in(ids)))
+
+
+def repeated_ids(
+    ids: np.ndarray, among: np.ndarray, updated_on: Values, *input_order: Values
+) -> np.ndarray:
+    """Mark all rows of an ID but the one with the latest `Updated On`, then the later one.
+
+    `input_order` says which that is, for rows that do not come in the order of the input.
+    """
+    best = among.copy()
+    for values_of in (updated_on, *input_order, np.flatnonzero) if among.any() else ():
+        best[best] = ~below_greatest(ids[best], _as_numbers(values_of(best)))
+    return among & ~best
 
 
 def cases_given_elsewhere(crimes: pd.DataFrame, file_numbers: np.ndarray) -> np.ndarray:
@@ -68,9 +79,13 @@ def cases_given_elsewhere(crimes: pd.DataFrame, file_numbers: np.ndarray) -> np.
     at_stake = pc.unique(pc.drop_null(cases.filter(anonymous)))
     # Rows whose case is blank or not at stake share the last place, and are never marked.
     place = to_array(pc.index_in(cases, at_stake)).fill_null(len(at_stake)).to_numpy()
-    highest = np.zeros(len(at_stake) + 1, standing.dtype)
-    np.maximum.at(highest, place, standing)
-    return (place < len(at_stake)) & (standing < highest[place])
+    return (place < len(at_stake)) & below_greatest(place, standing)
+
+
+def _as_numbers(values: np.ndarray | pa.ChunkedArray) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        return values
+    return values.cast(BIGINT).fill_null(_EARLIEST).to_numpy()
 
 
 def _repeats_among(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:

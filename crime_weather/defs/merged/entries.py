@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids
+from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids, sharing_an_id
 from crime_weather.defs.merged.days import day_numbers, on_days, rows_by_day
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, Piece
 from crime_weather.defs.merged.modes import by_layer
@@ -112,21 +112,22 @@ class Entries:
 
     def rivals(self, among: np.ndarray) -> np.ndarray:
         """Mark those of some entries whose ID another of them has too."""
-        has_id = among & self.has_id
-        ids = self.ids if has_id.all() else self.ids[has_id]
-        return within(has_id, is_among(ids, repeats_in(ids)))
+        return sharing_an_id(self.ids, among & self.has_id)
 
     def place(self, side: Side, suspects: np.ndarray | None = None) -> Placement:
         """Apply the rules for repeated crimes, and the join, to all the entries of a side.
 
         If it is known that only some entries can share an ID, those are the `suspects`.
         """
-        rivals = self.rivals(side.among if suspects is None else side.among & suspects)
-        rows = self.select(rivals, ["ID", "Updated On", ROW])
-        order = np.lexsort((rows[ROW].to_numpy(), by_layer(side.ranks, self.layers[rivals])))
-        lose = np.zeros(len(rows), bool)
-        lose[order] = repeated_ids(to_frame(rows.take(order)))
-        superseded = {"ID": within(rivals, lose)}
+        superseded = {
+            "ID": repeated_ids(
+                self.ids,
+                self.rivals(side.among) if suspects is None else side.among & suspects,
+                lambda marked: self.select(marked, ["Updated On"])[0],
+                lambda marked: by_layer(side.ranks, self.layers[marked]),
+                lambda marked: self.select(marked, [ROW])[0],
+            )
+        }
         if len(side.ranks) > 1 and (side.among & ~self.has_id).any():
             cases = to_frame(self.select(side.among, ["ID", "Case Number"]))
             lose = cases_given_elsewhere(cases, by_layer(side.ranks, self.layers[side.among]))

@@ -189,8 +189,7 @@ class Move:
             earlier = self.before.among & ~self.was_published
             wanted |= self.leaving | within(earlier, is_among(hashes[earlier], self._held))
         if wanted.any():
-            twins = self.published & is_among(hashes, hashes[wanted])
-            wanted = within(wanted, ~is_among(hashes[wanted], hashes[twins]))
+            wanted = within(wanted, ~is_among(hashes[wanted], hashes[self.published]))
         new = within(wanted, ~is_among(hashes[wanted], self._held))
         new = within(new, ~pd.Index(hashes[new]).duplicated())
         return new, self._held[~is_among(self._held, hashes[wanted])]
