@@ -10,6 +10,7 @@ from crime_weather.defs.crime import assets as crime_assets
 from crime_weather.defs.crime import transforms as crime_transform
 from crime_weather.defs.merged import move as merging
 from crime_weather.defs.merged.entries import Entries
+from crime_weather.lib import parts
 from crime_weather_tests.project import MAIN_ASSETS, REPOSITORY
 from crime_weather_tests.rows import DAY, crime, crimes
 
@@ -134,6 +135,17 @@ def test_a_row_lost_on_the_way_fails_the_account(project, monkeypatch):
     check = project.materialize().checks[MERGED, "rows_add_up"]
     assert not check.passed
     assert "3 read is not 2 published" in check.description
+
+
+def test_a_long_frame_is_staged_in_several_parts_with_the_same_result(project, monkeypatch):
+    project.write("crime.csv", [*crimes(7), *crimes(5), crime(9, Ward="0"), crime(10, Date="?")])
+    project.publish()
+    whole = project.merged(), project.table("CrimeWeatherIssues")
+    shutil.rmtree(project.folder / "data/output")
+    monkeypatch.setattr(parts, "MOST_PART_ROWS", 2)
+    assert len(project.run("raw_crime", "formatted_crime").dataset.parts) == 7
+    project.publish(full_reload=1)
+    assert (project.merged(), project.table("CrimeWeatherIssues")) == whole
 
 
 def test_only_changed_or_damaged_files_are_parsed_and_old_parts_go(project):

@@ -25,6 +25,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Race]]] = {
     "main-generated-1.2M": partial(main_job.beside_peers, generated, LAB),
     "main-generated-8.5M": partial(main_job.beside_peers, generated, WHOLE_DATA_SET),
     "later": main_job.later_runs,
+    "renamed": main_job.renamed_exports,
     "layouts-real": layouts.real_layouts,
     "layouts-awkward": layouts.awkward_inputs,
     "postgres": postgres.nights,

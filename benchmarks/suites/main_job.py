@@ -85,14 +85,6 @@ def later_runs(bench: Bench) -> Iterator[Race]:
         write_daily_file(whole, given.crimes / f"Day {night}.csv", NEW_ROWS, REVISED_ROWS, night)
         return merge({**given.settings, "CW_WORK_DIR": str(folder)})(home)
 
-    def writes(due: int) -> Callable[[Path], str]:
-        def note(_: Path) -> str:
-            if (written := first_value(LAST_WRITE, home / WAREHOUSE)) != due:
-                raise Failed(f"wrote {written:,} rows, not {due:,}")
-            return f"{written:,} rows written"
-
-        return note
-
     def report(folder: Path) -> Measurement:
         return merge({**given.settings, "CW_WORK_DIR": str(folder)}, REPORT_ASSETS)(home)
 
@@ -100,13 +92,41 @@ def later_runs(bench: Bench) -> Iterator[Race]:
         f"Later runs into DuckDB, beside {whole}",
         [
             empty_run(bench),
-            Contender("The same export again", unchanged, note=writes(0)),
+            Contender("The same export again", unchanged, note=_writes(home, 0)),
             Contender(
                 "A daily file alone, with an empty work folder",
                 with_a_daily_file,
-                note=writes(NEW_ROWS + REVISED_ROWS),
+                note=_writes(home, NEW_ROWS + REVISED_ROWS),
             ),
             Contender("The daily table, forecast and report, in a run of their own", report),
         ],
         prepare=lambda: command(home),
     )
+
+
+def renamed_exports(bench: Bench) -> Iterator[Race]:
+    """Each run finds the whole export under a new name, as the portal's downloads are named."""
+    whole = inputs.real_or_generated(bench, WHOLE_DATA_SET)
+    given, home, nights = whole.linked_into(bench.scratch / "crimes"), bench.scratch, count()
+    command = merge(given.settings)
+
+    def renamed(_: Path) -> Measurement:
+        (export,) = given.crimes.iterdir()
+        export.rename(given.crimes / f"Export {next(nights)}.csv")
+        return command(home)
+
+    yield Race(
+        f"Later runs into DuckDB, beside {whole}",
+        [Contender("The same export under a new name", renamed, note=_writes(home, 0))],
+        # From the third export on, the ledger grows no further.
+        prepare=lambda: [renamed(home) for _ in range(2)],
+    )
+
+
+def _writes(home: Path, due: int) -> Callable[[Path], str]:
+    def note(_: Path) -> str:
+        if (written := first_value(LAST_WRITE, home / WAREHOUSE)) != due:
+            raise Failed(f"wrote {written:,} rows, not {due:,}")
+        return f"{written:,} rows written"
+
+    return note

@@ -58,6 +58,8 @@ class Part:
 
 
 ISSUES_NAME = "Issues"
+# More than a batch has. A longer frame is cut, so that no later step holds all of it.
+MOST_PART_ROWS = 500_000
 
 
 def work_folder_vanished(folder: Path) -> TransientError:
@@ -97,11 +99,16 @@ def stage_rows(folder: Path, rows: pd.DataFrame, schema: Schema) -> list[Part]:
     """Validate a frame, hash each row's values and stage it. No rows make no part."""
     if rows.empty:
         return []
-    table = to_table(rows).combine_chunks()
+    table = to_table(rows)
     # Rules across columns are written for plain text.
     validated(to_frame(decoded(table)) if schema.checks or schema.unique else rows, schema)
-    hashes = row_hashes(table.select(list(schema.columns)))
-    return [write_part(folder, table.append_column(HASH, hashes), schema.name)]
+
+    def stage(start: int) -> Part:
+        some = table.slice(start, MOST_PART_ROWS).combine_chunks()
+        hashes = row_hashes(some.select(list(schema.columns)))
+        return write_part(folder, some.append_column(HASH, hashes), schema.name)
+
+    return [stage(start) for start in range(0, len(table), MOST_PART_ROWS)]
 
 
 def read_parts(parts: Iterable[Part], layout: pa.Schema) -> pa.Table:
