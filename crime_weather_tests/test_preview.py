@@ -110,3 +110,10 @@ def test_a_profile_does_not_depend_on_the_batches(batches):
     assert (column.lowest, column.highest) == (min(counts, default=None), max(counts, default=None))
     in_order = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
     assert column.commonest == [pair for pair in in_order[:3] if pair[1] > 1]
+
+
+def test_a_letter_that_the_terminal_lacks_is_spelled_out(project, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    project.write("crime.csv", [crime(1, Description="CAFÉ")])
+    code, output = project.command("preview", "formatted_crime")
+    assert (code, r"CAF\xc9" in output) == (0, True), output

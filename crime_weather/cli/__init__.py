@@ -29,6 +29,8 @@ def commands() -> None:
 
     Settings come from CW_ variables or a .env file in this folder. A flag beats both.
     """
+    # A file's text may have letters that the terminal lacks.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # As in Dagster's own commands, .env beats the shell.
     try:
         load_dotenv(".env", override=True, encoding="utf-8-sig")
