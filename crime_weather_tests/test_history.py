@@ -8,6 +8,7 @@ import pytest
 
 from crime_weather.defs.merged import entries, load
 from crime_weather.lib.warehouse.backend import Backend
+from crime_weather.lib.warehouse.duckdb_file import DuckDB
 from crime_weather_tests import reference
 from crime_weather_tests.project import MERGED, in_order
 from crime_weather_tests.rows import (
@@ -254,10 +255,12 @@ def test_rows_deleted_by_hand_come_back_only_if_their_file_is_there(project, cap
     "damage",
     [
         "DELETE FROM {0} WHERE name <> 'index'",
+        "DELETE FROM {0} WHERE name = 'index' AND piece = 0",
         "UPDATE {0} SET content = (SELECT min(content) FROM {0} WHERE name <> 'index')",
     ],
 )
-def test_a_damaged_ledger_stops_the_load_and_can_be_started_anew(project, damage):
+def test_a_damaged_ledger_stops_the_load_and_can_be_started_anew(project, damage, monkeypatch):
+    monkeypatch.setattr(DuckDB, "blob_piece_bytes", 100)
     project.settings["crime_source"], ledger = "in", project.name("CrimeWeatherLedger")
     first = project.write("in/1.csv", crimes(2))
     project.publish()

@@ -42,19 +42,19 @@ def count_each(values: np.ndarray) -> dict[int, int]:
 def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Mark the whole numbers that are in `others`, whichever of the two is the large one."""
     if min(len(values), len(others)) <= MOST_HASHED:
-        return _among_few(values, others)
+        return _by_hashing(values, others)
     near = _sifted(values, others)
     # The sieve is exact for numbers that lie close together, as IDs do.
     if _span(values, others) <= _sieve_size(others):
         return near
     # Of the values that pass it, few are missing.
-    in_order, others = values[near], np.sort(others)
-    in_order.sort()
+    passed, others = values[near], np.sort(others)
+    passed.sort()
     missing = (
         some[others.take(np.searchsorted(others, some), mode="clip") != some]
-        for some in _in_slices(in_order)
+        for some in _in_slices(passed)
     )
-    return near & ~_among_few(values, np.concatenate([others[:0], *missing]))
+    return near & ~_by_hashing(values, np.concatenate([others[:0], *missing]))
 
 
 def below_greatest(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ def surplus(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return left
 
 
-def _among_few(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _by_hashing(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     if len(others) > len(values):
         others = others[_sifted(others, values)]
     near = _sifted(values, others)

@@ -58,7 +58,7 @@ class Part:
 
 
 ISSUES_NAME = "Issues"
-# More than a batch has. A longer frame is cut, so that no later step holds all of it.
+# A longer frame is cut, so that no later step holds all of it.
 MOST_PART_ROWS = 500_000
 
 

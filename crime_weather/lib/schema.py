@@ -101,7 +101,7 @@ class TableTraits:
     constants: Callable[[Sequence[Sequence[str]], Mapping[str, str]], dict[str, str]] | None = None
     # A file's other columns are kept as text, not ignored.
     keep_extra_columns: bool = False
-    # Their values repeat, so they are categorical.
+    # Those other columns have values that repeat, and are kept as categorical.
     categorical_extras: bool = False
     # Where one source holds several kinds of file: a pattern for the names of this kind.
     file_names: str = ""

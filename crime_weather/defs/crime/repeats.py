@@ -64,8 +64,11 @@ def repeated_ids(
 
     `input_order` says which that is, for rows that do not come in the order of the input.
     """
+    if not among.any():
+        return among
     best = among.copy()
-    for values_of in (updated_on, *input_order, np.flatnonzero) if among.any() else ():
+    # Their positions break the last ties.
+    for values_of in (updated_on, *input_order, np.flatnonzero):
         best[best] = ~below_greatest(ids[best], _as_numbers(values_of(best)))
     return among & ~best
 

@@ -117,7 +117,7 @@ class Entries:
     def place(self, side: Side, suspects: np.ndarray | None = None) -> Placement:
         """Apply the rules for repeated crimes, and the join, to all the entries of a side.
 
-        If it is known that only some entries can share an ID, those are the `suspects`.
+        The `suspects` are the `rivals` among more entries than these, if those are known.
         """
         superseded = {
             "ID": repeated_ids(

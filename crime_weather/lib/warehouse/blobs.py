@@ -63,7 +63,7 @@ class Blobs:
         self._connection, self._table = connection, live.table
         self._backend: Backend = live.table.info["backend"]
         self._to_create = None if live.is_ours else live
-        names = sa.select(self._table.c.name).where(self._table.c.piece == 0)
+        names = sa.select(self._table.c.name).distinct()
         self.names = set(connection.scalars(names)) if live.is_ours else set()
 
     def read(self, name: str) -> bytes:

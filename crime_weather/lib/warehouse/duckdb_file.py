@@ -86,6 +86,7 @@ class DuckDB(Backend):
 
     def connect_to_read(self, query: str | None) -> sa.Connection:
         sealed = {"enable_external_access": False, "lock_configuration": True}
+        # The limit is left to `scanning`.
         return self._open(read_only=True, config={**sealed, "allowed_configs": ["memory_limit"]})
 
     def _open(self, **options: object) -> sa.Connection:
