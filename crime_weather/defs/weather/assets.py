@@ -28,7 +28,7 @@ from crime_weather.lib.wording import some_of
 WEATHER_SOURCE = Source(
     "weather_source",
     "data/WeatherData.csv",
-    "The weather: the same; or `noaa` or `visualcrossing`.",
+    "The weather: a file, folder or glob; `az://container/path`; `noaa`; or `visualcrossing`.",
     sample=SAMPLE / "WeatherData.csv",
     feeds={"noaa": Noaa, "visualcrossing": VisualCrossing},
     mapping_example="tempmax=hi,tempmin=lo",
