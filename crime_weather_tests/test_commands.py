@@ -46,6 +46,16 @@ def test_a_flag_beats_dotenv_which_beats_the_shell_and_a_failure_is_plain(projec
     assert len(project.merged()) == 2
 
 
+def test_a_run_needs_no_standard_output(project):
+    project.write("crime.csv", crimes(2))
+    # As under pythonw, or a scheduler that closes it.
+    program = "import sys\nfrom crime_weather.cli import commands\nsys.stdout = None\ncommands()\n"
+    project.write("silent.py", program)
+    code, output = project.command("run", module="silent")
+    assert code == 0, output
+    assert len(project.merged()) == 2
+
+
 def test_two_runs_at_once_take_turns(project):
     project.write("crime.csv", crimes(500))
     runs = [project.start("run") for _ in range(2)]

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from functools import wraps
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -30,7 +31,8 @@ def commands() -> None:
     Settings come from CW_ variables or a .env file in this folder. A flag beats both.
     """
     # A file's text may have letters that the terminal lacks.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # As in Dagster's own commands, .env beats the shell.
     try:
         load_dotenv(".env", override=True, encoding="utf-8-sig")
