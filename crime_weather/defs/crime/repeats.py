@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crime_weather.defs.crime.shared_ids import check_ids_are_keys
-from crime_weather.lib.arrays import below_greatest, is_among, repeats_in, within
+from crime_weather.lib.arrays import below_greatest, is_among, repeats_in
 from crime_weather.lib.audit import SUPERSEDED
 from crime_weather.lib.cleaning.issues import all_entries, entries
 from crime_weather.lib.cleaning.values import unless_blank
@@ -29,9 +29,9 @@ def without_superseded(crimes: Dataset, files: list[str]) -> Dataset:
         return crimes
     rows = crimes.to_arrow(["ID", "Case Number", "Updated On", SOURCE])
     superseded = {"ID": np.zeros(len(rows), bool)}
-    if len(_repeats_among(rows["ID"])):
+    if len(repeats := _repeats_among(rows["ID"])):
         ids = rows["ID"].fill_null(0).to_numpy()
-        rivals = sharing_an_id(ids, to_mask(rows["ID"].is_valid()))
+        rivals = is_among(ids, repeats) & to_mask(rows["ID"].is_valid())
         superseded["ID"] = repeated_ids(ids, rivals, rows["Updated On"].filter)
         check_ids_are_keys(crimes, superseded["ID"])
     if rows["ID"].null_count and len(files) > 1:
@@ -49,12 +49,6 @@ def count_repeated_ids(crimes: pd.DataFrame) -> tuple[int, int]:
     """Return the number of IDs, and how many of them repeat an earlier one."""
     ids = pa.array(crimes["ID"])
     return len(ids) - ids.null_count, len(_repeats_among(ids))
-
-
-def sharing_an_id(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Mark those of some rows whose ID another of them has too."""
-    ids = ids if among.all() else ids[among]
-    return within(among, is_among(ids, repeats_in(ids)))
 
 
 def repeated_ids(

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids, sharing_an_id
+from crime_weather.defs.crime.repeats import cases_given_elsewhere, repeated_ids
 from crime_weather.defs.merged.days import day_numbers, on_days, rows_by_day
 from crime_weather.defs.merged.ledger import ENTRY, LAYER, Piece
 from crime_weather.defs.merged.modes import by_layer
@@ -112,7 +112,9 @@ class Entries:
 
     def rivals(self, among: np.ndarray) -> np.ndarray:
         """Mark those of some entries whose ID another of them has too."""
-        return sharing_an_id(self.ids, among & self.has_id)
+        has_id = among & self.has_id
+        ids = self.ids if has_id.all() else self.ids[has_id]
+        return within(has_id, is_among(ids, repeats_in(ids)))
 
     def place(self, side: Side, suspects: np.ndarray | None = None) -> Placement:
         """Apply the rules for repeated crimes, and the join, to all the entries of a side.
