@@ -105,7 +105,7 @@ def later_runs(bench: Bench) -> Iterator[Race]:
 
 
 def renamed_exports(bench: Bench) -> Iterator[Race]:
-    """Each run finds the whole export under a new name, as the portal's downloads are named."""
+    """Each run finds the whole export under a new name."""
     whole = inputs.real_or_generated(bench, WHOLE_DATA_SET)
     given, home, nights = whole.linked_into(bench.scratch / "crimes"), bench.scratch, count()
     command = merge(given.settings)
